@@ -1,0 +1,24 @@
+"""An analysis as plain numpy data: fields, maps, probabilities, and its file."""
+
+from napari_glioma.result.analysis import Analysis, Provenance
+from napari_glioma.result.fields import Fields
+from napari_glioma.result.maps import Attention, ClassMap, Maps, ranks
+from napari_glioma.result.prediction import Prediction, TaskResult, combine
+from napari_glioma.result.storage import load_analysis, recall, remember, save_analysis
+
+__all__ = [
+    "Analysis",
+    "Attention",
+    "ClassMap",
+    "Fields",
+    "Maps",
+    "Prediction",
+    "Provenance",
+    "TaskResult",
+    "combine",
+    "load_analysis",
+    "ranks",
+    "recall",
+    "remember",
+    "save_analysis",
+]

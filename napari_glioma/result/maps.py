@@ -1,0 +1,89 @@
+"""What the model made of each field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_glioma.result.fields import Fields
+
+
+def ranks(values: NDArray) -> NDArray[np.float32]:
+    """Each value's place from 0 (lowest) to 1 (highest). Equal values share one place."""
+    _, group, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / max(len(values), 1))[group].astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Attention:
+    """The attention of one scale, over all its tissue, familiar or not."""
+
+    fields: Fields
+    weights: NDArray[np.float32]
+    """(n, heads). A head's weights sum to 1 over all scales together."""
+    variance: NDArray[np.float32]
+    """(n,): the variance of the heads' mean weight over passes with dropout, relative to its square."""
+
+    def values(self, head: int | None = None) -> NDArray[np.float32]:
+        """(n,): one head, counted from 0, or the mean of all heads, each normalised within this scale first."""
+        if head is not None:
+            return self.weights[:, head]
+        return (self.weights / np.maximum(self.weights.sum(0), np.finfo(np.float32).tiny)).mean(1)
+
+    def ranks(self, head: int | None = None) -> NDArray[np.float32]:
+        """(n,): `values` for display. Attention sits on few fields, so a linear map looks empty."""
+        return ranks(self.values(head))
+
+    def share(self, head: int | None = None) -> float:
+        """This scale's part of a head's attention, or of all heads' together."""
+        totals = self.weights.sum(0)
+        return float(totals.mean() if head is None else totals[head])
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    attention: tuple[Attention, ...]
+    """One for each scale, coarsest first."""
+    instances: dict[str, NDArray[np.float32]]
+    """For each task, (n, classes): the class probabilities of the finest fields."""
+    unfamiliar: NDArray[np.bool_]
+    """(n,): the finest fields that lie far from the training data, and so do not vote."""
+    tissue: NDArray[np.float32]
+    """(n,): how much of each finest field is tissue, from 0 to 1."""
+    unreadable: Fields
+    """The finest fields that the file could not give. They are in no other map."""
+
+    @property
+    def finest(self) -> Fields:
+        return self.attention[-1].fields
+
+    @property
+    def heads(self) -> int:
+        return self.attention[0].weights.shape[1]
+
+    def node_share(self, scale: int) -> float:
+        """A scale's part of all fields, which is the share of attention that it would get by chance."""
+        return len(self.attention[scale].fields) / max(sum(len(each.fields) for each in self.attention), 1)
+
+    def class_shares(self, task: str) -> NDArray[np.float64]:
+        """(classes,): heterogeneity, as the share of the voting fields in which each class is likeliest."""
+        votes = self.instances[task][~self.unfamiliar]
+        return np.bincount(votes.argmax(1), minlength=votes.shape[1]) / max(len(votes), 1)
+
+    def quantile_functions(self, task: str, levels: NDArray[np.float64]) -> NDArray[np.float32]:
+        """(levels, classes): each class's probability at those quantiles of the voting fields; NaN without any."""
+        votes = self.instances[task][~self.unfamiliar]
+        if not len(votes):
+            return np.full((len(levels), votes.shape[1]), np.nan, np.float32)
+        return np.quantile(votes, levels, axis=0, method="inverted_cdf")
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMap:
+    """A user's own classes, spread over the slide from a few examples."""
+
+    fields: Fields
+    classes: tuple[str, ...]
+    labels: NDArray[np.intp]
+    """(n,): an index into `classes`."""
+    areas_mm2: dict[str, float]

@@ -1,0 +1,70 @@
+"""The model's answer for a slide, a region or a case."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from napari_glioma.core.record import Record
+from napari_glioma.core.task import Task
+
+
+class TaskResult(Record):
+    probabilities: dict[str, float]
+    """Kept for evaluation when the call is withheld, but then never shown."""
+    differential: list[str] = Field(default_factory=list)
+    call: str | None = None
+    implies: dict[str, str] = Field(default_factory=dict)
+    """What follows from the call, such as its cell type and grade."""
+    pooling_calls: dict[str, str] = Field(default_factory=dict)
+    """The class that each pooling method would call alone."""
+
+    @property
+    def poolings_disagree(self) -> bool:
+        return len(set(self.pooling_calls.values())) > 1
+
+    @classmethod
+    def withheld(cls, task: Task, probabilities: ArrayLike) -> Self:
+        return cls(probabilities=dict(zip(task.classes, np.asarray(probabilities).tolist(), strict=True)))
+
+    @classmethod
+    def called(cls, task: Task, probabilities: ArrayLike, pooling_calls: Mapping[str, str]) -> Self:
+        differential = task.differential(probabilities)
+        return cls(
+            probabilities=cls.withheld(task, probabilities).probabilities,
+            differential=differential,
+            call=differential[0],
+            implies={aspect: values[differential[0]] for aspect, values in task.implies.items()},
+            pooling_calls=dict(pooling_calls),
+        )
+
+
+class Prediction(Record):
+    status: Literal["called", "withheld"]
+    reason: str | None
+    """Why the call is withheld, and what to do about it."""
+    tissue_mm2: float
+    unfamiliar_fraction: float
+    unreadable_fraction: float
+    tasks: dict[str, TaskResult]
+
+
+def combine(tasks: Sequence[Task], predictions: Sequence[Prediction]) -> Prediction:
+    """One patient's prediction: the mean over those of their slides that got a call, all from one model."""
+    called = [each for each in predictions if each.status == "called"]
+    results = {}
+    for task in tasks:
+        mean = np.mean([[p.tasks[task.name].probabilities[c] for c in task.classes] for p in called or predictions], 0)
+        results[task.name] = TaskResult.called(task, mean, {}) if called else TaskResult.withheld(task, mean)
+    areas = np.array([each.tissue_mm2 for each in predictions])
+    shares = areas / (areas.sum() or 1)
+    return Prediction(
+        status="called" if called else "withheld",
+        reason=None if called else "No slide of this case got a call.",
+        tissue_mm2=areas.sum(),
+        unfamiliar_fraction=shares @ [each.unfamiliar_fraction for each in predictions],
+        unreadable_fraction=shares @ [each.unreadable_fraction for each in predictions],
+        tasks=results,
+    )
