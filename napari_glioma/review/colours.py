@@ -1,0 +1,32 @@
+"""The colours of the maps, the same in the viewer and in every export.
+
+None is pink or purple, so none is mistaken for H&E. Ramps grow steadily lighter and classes come from Okabe and Ito's
+set, so both hold for colour-blind readers.
+"""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+Ramp = tuple[tuple[float, float, float, float], ...]
+"""Evenly spaced RGBA stops from low to high, each channel from 0 to 1."""
+
+
+def _ramp(*stops: str) -> Ramp:
+    return tuple((red / 255, green / 255, blue / 255, 1.0) for red, green, blue in map(bytes.fromhex, stops))
+
+
+ATTENTION = _ramp("0b2447", "14507a", "1b7f86", "35ad75", "9bd345", "fde725")
+PROBABILITY = _ramp("00224e", "35456c", "666970", "948e77", "c8b866", "fee838")
+UNCERTAINTY = _ramp("1a1a1a", "5c3310", "a35a00", "e69f00", "fff2b3")
+SIMILARITY = _ramp("06202e", "0b4f6c", "0f8ba6", "4fcfd6", "e0fff7")
+
+UNFAMILIAR = "#404040"
+UNREADABLE = "#e69f00"
+TISSUE = "#009e73"
+
+_CLASSES = ("#56b4e9", "#f0e442", "#0072b2", "#009e73", "#d55e00", "#7fbf00", "#7a4a00", "#004949", "#0000cd")
+
+
+def class_colours(classes: Sequence[str]) -> dict[str, str]:
+    """A colour for each class of a task."""
+    return dict(zip(classes, cycle(_CLASSES)))

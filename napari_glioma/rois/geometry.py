@@ -1,0 +1,82 @@
+"""From the vertices that people draw to valid geometry, and back."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+Vertex = tuple[float, float]
+
+GRID = 0.01
+"""Exports are snapped to this many pixels, as QuPath's own are."""
+
+_ELLIPSE_SIDES = 128
+
+
+def fill(ring: Sequence[Vertex]) -> shapely.Geometry:
+    """The area inside a ring that may cross itself, and may reach holes and further parts over doubled edges."""
+    areas = repair(np.array([shapely.Polygon(loop) for loop in _loops(ring)] or [shapely.Polygon()]))
+    while len(areas) > 1:  # In pairs: one at a time is quadratic in the number of holes.
+        half = len(areas) // 2
+        areas = np.append(shapely.symmetric_difference(areas[:half], areas[half : 2 * half]), areas[2 * half :])
+    return areas[0]
+
+
+def keyhole(area: shapely.Geometry) -> NDArray[np.float64]:
+    """One ring for a valid area, which goes out to each further ring and back along the same edge."""
+    first, *others = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area))))
+    return np.vstack([first, *(np.vstack([ring, first[0]]) for ring in others)])[:-1]
+
+
+def repair(areas: shapely.Geometry) -> shapely.Geometry:
+    """Valid polygons, in which whatever an outline goes round twice is still inside."""
+    return shapely.make_valid(areas, method="structure", keep_collapsed=False)
+
+
+def ellipse(corners: Sequence[Vertex]) -> shapely.Geometry:
+    """The ellipse inside a box, which may be rotated."""
+    box = np.array(corners)
+    angles = np.linspace(0, 2 * np.pi, _ELLIPSE_SIDES, endpoint=False)[:, None]
+    outline = box.mean(0) + (np.cos(angles) * (box[1] - box[0]) + np.sin(angles) * (box[3] - box[0])) / 2
+    return repair(shapely.Polygon(outline))
+
+
+def path(vertices: Sequence[Vertex]) -> shapely.Geometry:
+    """A line, or a point if it has no length."""
+    line = shapely.LineString(vertices) if len(vertices) > 1 else None
+    return line if line is not None and line.length > 0 else shapely.Point(vertices[0])
+
+
+def box_corners(left: float, top: float, right: float, bottom: float) -> tuple[Vertex, ...]:
+    return (left, top), (right, top), (right, bottom), (left, bottom)
+
+
+def is_upright_box(corners: Sequence[Vertex]) -> bool:
+    if len(corners) != 4:
+        return False
+    level = np.abs(np.array(corners) - np.roll(corners, 1, axis=0)) < GRID
+    return bool(level[[0, 1, 2, 3], [0, 1, 0, 1]].all() or level[[0, 1, 2, 3], [1, 0, 1, 0]].all())
+
+
+def snap(geometry: shapely.Geometry) -> shapely.Geometry:
+    """Valid geometry on the export grid. An area too thin for the grid becomes the line or point that it looks like."""
+    if shapely.get_dimensions(geometry) == 2 and not (area := shapely.set_precision(geometry, GRID)).is_empty:
+        return area
+    rounded = shapely.set_precision(geometry, GRID, mode="pointwise")
+    return rounded if shapely.get_dimensions(geometry) == 0 else path(shapely.get_coordinates(rounded).tolist())
+
+
+def _loops(ring: Sequence[Vertex]) -> Iterator[list[Vertex]]:
+    """Cut a ring wherever it comes back to a vertex. Doubled edges enclose nothing, and fall away."""
+    trail: list[Vertex] = []
+    places: dict[Vertex, int] = {}
+    for vertex in (*ring, ring[0]):
+        if (start := places.get(vertex)) is None:
+            places[vertex] = len(trail)
+            trail.append(vertex)
+            continue
+        if len(trail) - start > 2:
+            yield trail[start:]
+        while len(trail) > start + 1:
+            del places[trail.pop()]

@@ -1,0 +1,203 @@
+import errno
+import json
+import os
+from dataclasses import replace
+
+import pytest
+from filelock import FileLock
+from hypothesis import given
+from hypothesis import strategies as st
+
+from napari_glioma.core.files import data_folder
+from napari_glioma.review import Review, store
+from napari_glioma.rois import Annotations, RoiClass, new_id
+from tests.rois.shapes import rois, square
+
+SLIDE = "a" * 32
+
+
+def saved_file():
+    return data_folder() / "reviews" / SLIDE / "review-1.json"
+
+
+def names(review):
+    return [roi.name for roi in review.rois]
+
+
+def suggestion(left=0):
+    return square(left, id=f"at {left}", status="suggested", reason="Most attended")
+
+
+@given(st.lists(rois(), max_size=4), st.text())
+def test_everything_returns(drawn, conclusion):
+    review = Review(slide := new_id())
+    review.add(*drawn)
+    review.add_class("Gemistocytes")
+    review.conclude(conclusion)
+    again = Review(slide)
+    assert (again.rois, again.classes, again.conclusion) == (tuple(drawn), review.classes, conclusion)
+    assert Review("another").rois == ()
+
+
+def test_undo_and_redo_are_saved_and_keep_the_order():
+    review = Review(SLIDE)
+    review.add(first := square(name="a"), second := square(name="b"))
+    review.remove(first.id)
+    review.conclude("kept")
+    review.undo()
+    assert Review(SLIDE).rois == (first, second)
+    review.redo()
+    assert (Review(SLIDE).rois, review.conclusion, review.can_redo) == ((second,), "kept", False)
+
+
+def test_typing_a_note_is_one_step():
+    review = Review(SLIDE)
+    review.add(roi := square())
+    for note in ("m", "mi", "mitoses"):
+        review.update(roi.id, note=note)
+    review.undo()
+    assert review.rois == (roi,)
+
+
+def test_a_class_is_made_once_in_a_colour_of_its_own():
+    review = Review(SLIDE)
+    assert review.add_class(" tumour ").name == "Tumour"
+    assert review.add_class("Calcium") == review.add_class("calcium")
+    review.add(square(class_name="Blood"))
+    assert len({each.colour for each in review.classes}) == len(review.classes) == 7
+
+
+def test_new_suggestions_replace_only_untouched_ones():
+    review = Review(SLIDE)
+    review.offer(suggestion(left) for left in range(5))
+    review.accept("at 0")
+    review.reject("at 1")
+    review.relabel("at 2", "Necrosis")
+    review.update("at 3", note="ask")
+    review.offer([suggestion(1), suggestion(9)])
+    assert {roi.id: roi.status for roi in review.rois} == {
+        "at 0": "confirmed",
+        "at 1": "rejected",
+        "at 2": "confirmed",
+        "at 3": "suggested",
+        "at 9": "suggested",
+    }
+
+
+def test_an_import_adds_what_is_new_and_replaces_nothing():
+    review = Review(SLIDE)
+    review.add(own := square(note="mine"))
+    incoming = Annotations((replace(own, note="theirs"), square(class_name="Stroma")), (RoiClass("Stroma", "#123456"),))
+    review.import_annotations(incoming)
+    review.import_annotations(incoming)
+    assert [roi.note for roi in review.rois] == ["mine", "theirs", ""]
+    assert review.colour(review.rois[-1]) == "#123456"
+    review.undo()
+    assert review.rois == (own,)
+
+
+def test_two_windows_keep_each_others_work_through_deletion_and_undo():
+    Review(SLIDE).add(old := square(name="old"))
+    one, two = Review(SLIDE), Review(SLIDE)
+    one.add(square(name="one"))
+    two.remove(old.id)
+    two.add(square(name="two"))
+    one.undo()
+    assert names(Review(SLIDE)) == names(one) == ["two"]
+
+
+def test_conflicts_lose_nothing():
+    Review(SLIDE).add(both := square(name="both"), apart := square(name="apart"), gone := square(name="gone"))
+    one, two = Review(SLIDE), Review(SLIDE)
+    one.change([replace(both, note="one"), replace(apart, note="one"), replace(gone, note="one")])
+    one.conclude("Glioblastoma")
+    two.change([replace(both, note="two"), replace(apart, class_name="Tumour")], remove=[gone.id])
+    one.conclude("Glioblastoma, grade 4")
+    two.conclude("Second opinion")
+    merged = Review(SLIDE)
+    assert {(roi.name, roi.note, roi.class_name) for roi in merged.rois} == {
+        ("both", "two", ""),
+        ("both (other version)", "one", ""),
+        ("apart", "one", "Tumour"),
+        ("gone", "one", ""),
+    }
+    assert merged.conclusion == "Glioblastoma, grade 4\n\nSecond opinion"
+
+
+def test_the_same_suggestion_in_two_windows_is_one_region():
+    one, two = Review(SLIDE), Review(SLIDE)
+    one.offer([suggestion()])
+    one.accept("at 0")
+    two.offer([suggestion()])
+    assert [roi.status for roi in two.rois] == ["confirmed"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[:-9], "damaged"),
+        (lambda text: "", "damaged"),
+        (lambda text: "[" * 10**5, "damaged"),
+        (lambda text: text.replace("rectangle", "star"), "damaged"),
+        (lambda text: json.dumps({"format_version": 2}), "newer"),
+        (lambda text: text.replace(SLIDE, "b" * 32), "another slide"),
+    ],
+)
+def test_an_unreadable_file_is_reported_and_left_and_both_return_once_it_is_mended(spoil, cause):
+    Review(SLIDE).add(square(name="before"))
+    whole = saved_file().read_text()
+    saved_file().write_text(spoil(whole))
+    review = Review(SLIDE)
+    assert cause in review.problems[0]
+    review.add(square(name="meanwhile"))
+    assert names(Review(SLIDE)) == ["meanwhile"]
+    assert saved_file().read_text() == spoil(whole)
+
+    saved_file().write_text(whole)
+    mended = Review(SLIDE)
+    assert (names(mended), mended.problems) == (["before", "meanwhile"], ())
+    mended.remove(mended.rois[1].id)
+    assert names(Review(SLIDE)) == ["before"]
+
+
+def test_a_file_damaged_under_an_open_window_costs_nothing():
+    first, found = Review(SLIDE), []
+    first.problem_found.connect(found.append)
+    first.add(square(name="a"))
+    saved_file().write_text("?")
+    Review(SLIDE).add(square(name="b"))
+    first.add(square(name="c"))
+    assert sorted(names(Review(SLIDE))) == ["a", "b", "c"]
+    assert len(found) == 1
+
+
+def test_a_full_disk_is_announced_and_the_change_is_saved_later(monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    review, failures = Review(SLIDE), []
+    review.save_failed.connect(failures.append)
+    review.add(square(name="a"))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        review.add(square(name="b"))
+    assert "No space left" in failures[0]
+    assert (names(review), names(Review(SLIDE))) == (["a", "b"], ["a"])
+    assert review.save()
+    assert names(Review(SLIDE)) == ["a", "b"]
+
+
+def test_an_unusable_folder_is_announced():
+    (data_folder() / "reviews").write_text("a file in the way")
+    review = Review(SLIDE)
+    review.add(square())
+    assert "not saved" in review.save_error
+
+
+def test_a_stuck_lock_is_announced(monkeypatch):
+    monkeypatch.setattr(store, "LOCK_SECONDS", 0.01)
+    review = Review(SLIDE)
+    review.add(square())
+    with FileLock(saved_file().with_name("lock")):
+        assert not review.save()
+    assert "Another window" in review.save_error
