@@ -1,0 +1,24 @@
+"""From a file to pixels at a given µm/px: readers, the viewer's pyramid and the tissue mask."""
+
+from napari_glioma.slide.arrays import pyramid
+from napari_glioma.slide.discovery import SLIDE_EXTENSIONS, find_slides, looks_like_slide
+from napari_glioma.slide.opening import open_slide, remember_mpp
+from napari_glioma.slide.resolution import MAX_MPP, MIN_MPP
+from napari_glioma.slide.slide import Slide
+from napari_glioma.slide.tissue import TISSUE_MPP, Tissue, find_tissue, tissue_mask
+
+__all__ = [
+    "MAX_MPP",
+    "MIN_MPP",
+    "SLIDE_EXTENSIONS",
+    "TISSUE_MPP",
+    "Slide",
+    "Tissue",
+    "find_slides",
+    "find_tissue",
+    "looks_like_slide",
+    "open_slide",
+    "pyramid",
+    "remember_mpp",
+    "tissue_mask",
+]

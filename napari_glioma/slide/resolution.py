@@ -1,0 +1,65 @@
+"""Which µm/px to believe, and the user's answer where the file has none."""
+
+import math
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import data_folder, write_text
+from napari_glioma.core.record import Record
+from napari_glioma.slide.source import Spacing
+
+MIN_MPP, MAX_MPP = 0.1, 20.0
+MICRONS_PER_INCH = 25_400
+
+# Printers' densities. The usual defaults, from 72 to 1200 dpi, are out of range anyway.
+_PRINT_DPI = (1440, 1600, 1800, 2400, 2880, 3600, 4800, 7200, 9600)
+
+
+class _Answer(Record):
+    format_version: Literal[1] = 1
+    mpp: float = Field(ge=MIN_MPP, le=MAX_MPP)
+
+
+def plausible(spacing: Spacing | None) -> Spacing | None:
+    return spacing if spacing and all(MIN_MPP <= value <= MAX_MPP for value in spacing) else None
+
+
+def checked_mpp(mpp: float) -> float:
+    if not MIN_MPP <= mpp <= MAX_MPP:
+        raise GliomaError(
+            f"{mpp:g} µm/px is not a plausible resolution. Give one from {MIN_MPP:g} to {MAX_MPP:g}: "
+            "a 40x scan is about 0.25, and a 20x scan about 0.5."
+        )
+    return float(mpp)
+
+
+def spacing_from_density(density: tuple[float, float], microns_per_unit: float) -> Spacing | None:
+    """From a file's pixels per unit, unless that is a default which the writing program filled in."""
+    if not all(value > 0 for value in density) or density[0] == 1:
+        return None
+    x, y = (microns_per_unit / float(value) for value in density)
+    return None if any(math.isclose(MICRONS_PER_INCH / x, dpi, rel_tol=1e-4) for dpi in _PRINT_DPI) else (x, y)
+
+
+def save_answer(fingerprint: str, mpp: float) -> None:
+    write_text(_answer_path(fingerprint), _Answer(mpp=checked_mpp(mpp)).model_dump_json())
+
+
+def saved_answer(fingerprint: str) -> float | None:
+    path = _answer_path(fingerprint)
+    try:
+        return _Answer.model_validate_json(path.read_bytes()).mpp
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValidationError) as error:
+        # Falling back on the file's figure would bring back the very one that the user corrected.
+        raise GliomaError(
+            f"The µm/px saved for this slide cannot be read from {path}. Delete that file and give the figure again."
+        ) from error
+
+
+def _answer_path(fingerprint: str) -> Path:
+    return data_folder() / "resolutions" / f"{fingerprint}.json"

@@ -1,0 +1,191 @@
+"""An open slide."""
+
+import io
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.progress import Progress, silent
+from napari_glioma.slide.cache import TILES
+from napari_glioma.slide.resample import cheapest_level, resample
+from napari_glioma.slide.resolution import plausible
+from napari_glioma.slide.source import ArrayLevel, Box, Level, Pixels, Source, Spacing, UnreadableTile
+
+_OVERVIEW_PIXELS = 32 * 10**6
+"""A slide whose coarsest level is larger than this gets one more, in memory."""
+_BAND_PIXELS = 16 * 10**6
+
+
+class Slide:
+    """Pixels at any resolution, from any thread. Positions are level-0 pixels from the top-left corner."""
+
+    def __init__(self, path: Path, name: str, source: Source, fingerprint: str, mpp: float | None) -> None:
+        self.path = path
+        self.name = name
+        self.fingerprint = fingerprint
+        self.width, self.height = source.levels[0].width, source.levels[0].height
+        self.downsamples = tuple(sum(level.downsample) / 2 for level in source.levels)
+        self.bounds_origin = source.bounds_origin
+        self.spacing: Spacing | None = (mpp, mpp) if mpp else plausible(source.spacing)
+        self._source = source
+        self._levels = list(source.levels)
+        self._overview_lost: NDArray[np.bool_] | None = None
+        self._overview_lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the file. A read that is under way, or comes later, may find its tiles unreadable."""
+        self._source.close()
+        TILES.forget(self._levels)
+        self._levels = list(self._source.levels)
+
+    @property
+    def mpp(self) -> float | None:
+        """The side of a square with a pixel's area."""
+        if self.spacing is None:
+            return None
+        x, y = self.spacing
+        return x if x == y else math.sqrt(x * y)
+
+    def require_spacing(self) -> Spacing:
+        if self.spacing is not None:
+            return self.spacing
+        stated = self._source.spacing
+        cause = f"states an implausible {stated[0]:.4g} µm/px" if stated else "does not state its µm/px"
+        raise GliomaError(
+            f"{self.name} {cause}. Give the scanner's figure, in the viewer or with --mpp: "
+            "a 40x scan is about 0.25, and a 20x scan about 0.5."
+        )
+
+    @cached_property
+    def is_brightfield(self) -> bool:
+        """In colour, and lit from behind. In fluorescence next to nothing is light in all three channels."""
+        if not self._source.is_colour:
+            return False
+        level = self._source.levels[-1]
+        lit = light = 0
+        for column, row in level.scattered_tiles():
+            with suppress(UnreadableTile):
+                pixels = TILES.tile(level, column, row, 1)[::4, ::4]
+                lit += np.count_nonzero(pixels.max(axis=2) > 8)  # Some scanners fill their gaps with black.
+                light += np.count_nonzero(pixels.min(axis=2) > 40)
+        return bool(light >= lit / 10)
+
+    def details(self) -> dict[str, str]:
+        """Facts for people. None comes from the file's free text, where scanners put names and dates."""
+        details = {"Format": self._source.format, "Size": f"{self.width:,} × {self.height:,} px"}
+        if self.spacing is None:
+            details["Resolution"] = "unknown"
+        else:
+            x, y = self.spacing
+            figures = dict.fromkeys((f"{x:.4g}", f"{y:.4g}"))
+            origin = "" if self.spacing == self._source.spacing else " (given, not from the file)"
+            details["Resolution"] = f"{' × '.join(figures)} µm/px{origin}"
+            details["Extent"] = f"{self.width * x / 1000:.2f} × {self.height * y / 1000:.2f} mm"
+        details["Downsamples"] = ", ".join(f"{downsample:.4g}" for downsample in self.downsamples)
+        details["Image"] = "colour brightfield" if self.is_brightfield else "grey or fluorescence"
+        details["Colour profile"] = "applied for display" if self._to_screen else "none applied"
+        return details
+
+    def label_image(self) -> Pixels | None:
+        """The photograph of the label, which may identify the patient: show it on request, and never export it."""
+        return self._source.label()
+
+    def read(self, box: Box, size: tuple[int, int]) -> Pixels:
+        """`box` as a picture of `size` (width, height), in the file's colours. Gaps and bad tiles are white."""
+        return self.read_checked(box, size)[0]
+
+    def read_checked(self, box: Box, size: tuple[int, int]) -> tuple[Pixels, NDArray[np.bool_]]:
+        """As `read`, and which pixels were lost to bad tiles."""
+        left, top, right, bottom = box
+        if not (np.isfinite(box).all() and right > left and bottom > top and min(size) > 0):
+            raise ValueError(f"Cannot read the box {box} at size {size}.")
+        level = cheapest_level(self._levels, ((right - left) / size[0], (bottom - top) / size[1]))
+        pixels, lost = resample(level, box, size)
+        if self._overview_lost is not None and level not in self._source.levels:
+            lost |= _nearest(self._overview_lost, level, box, size)
+        return pixels, lost
+
+    def read_bands(
+        self, box: Box, size: tuple[int, int], stage: str, progress: Progress
+    ) -> Iterator[tuple[slice, Pixels, NDArray[np.bool_]]]:
+        """A large `read_checked`, a few rows at a time and with progress: the rows, their pixels and those lost."""
+        left, top, right, bottom = box
+        width, height = size
+        step = (right - left) / width, (bottom - top) / height
+        level = cheapest_level(self._levels, step)
+        decoded_per_row = width * math.prod(step) / math.prod(level.downsample)
+        rows = int(np.clip(_BAND_PIXELS / decoded_per_row, 1, 256))
+        for start in range(0, height, rows):
+            progress(stage, start, height)
+            stop = min(start + rows, height)
+            band = (left, top + start * step[1], right, top + stop * step[1])
+            yield slice(start, stop), *self.read_checked(band, (width, stop - start))
+        progress(stage, height, height)
+
+    def build_overview(self, progress: Progress = silent) -> None:
+        """Read a large slide without coarse levels once, so that later views of all of it are quick."""
+        with self._overview_lock:
+            coarsest = self._levels[-1]
+            excess = coarsest.width * coarsest.height / _OVERVIEW_PIXELS
+            if excess <= 1:
+                return
+            factor = 2 ** math.ceil(math.log(excess, 4))
+            width, height = -(-coarsest.width // factor), -(-coarsest.height // factor)
+            x, y = (downsample * factor for downsample in coarsest.downsample)
+            pixels, lost = np.empty((height, width, 3), np.uint8), np.empty((height, width), bool)
+            box = (0, 0, width * x, height * y)
+            for rows, band, band_lost in self.read_bands(box, (width, height), "Building the overview", progress):
+                pixels[rows], lost[rows] = band, band_lost
+            self._overview_lost = lost if lost.any() else None
+            self._levels = [*self._levels, ArrayLevel(pixels, (x, y))]
+
+    def overview(self, longest: int, progress: Progress = silent) -> Pixels:
+        """The whole slide for display, `longest` pixels along its longer side."""
+        self.build_overview(progress)
+        scale = longest / max(self.width, self.height)
+        size = max(round(self.width * scale), 1), max(round(self.height * scale), 1)
+        return self.for_display(self.read((0, 0, self.width, self.height), size))
+
+    def for_display(self, pixels: Pixels) -> Pixels:
+        """In sRGB, by the scanner's colour profile. The model reads the file's own colours, as it did in training."""
+        if self._to_screen is None:
+            return pixels
+        return np.array(self._to_screen.apply(Image.fromarray(pixels)))
+
+    @cached_property
+    def _to_screen(self) -> ImageCms.ImageCmsTransform | None:
+        if not self._source.icc_profile:
+            return None
+        try:
+            profile = ImageCms.ImageCmsProfile(io.BytesIO(self._source.icc_profile))
+            # The cache of the last pixel is the one part of a transform that threads cannot share.
+            return ImageCms.buildTransform(
+                profile, ImageCms.createProfile("sRGB"), "RGB", "RGB", flags=ImageCms.Flags.NOCACHE
+            )
+        except (OSError, ImageCms.PyCMSError):  # Damaged, or meant for grey.
+            return None
+
+
+def _nearest(mask: NDArray[np.bool_], level: Level, box: Box, size: tuple[int, int]) -> NDArray[np.bool_]:
+    """A mask over `level`, looked up at the centre of each pixel of a read."""
+    columns, rows = (
+        np.floor((start + (np.arange(count) + 0.5) * (stop - start) / count) / downsample).astype(int)
+        for start, stop, count, downsample in zip(box[:2], box[2:], size, level.downsample, strict=True)
+    )
+    inside = np.outer((rows >= 0) & (rows < level.height), (columns >= 0) & (columns < level.width))
+    return mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip") & inside

@@ -1,0 +1,112 @@
+"""What every file format is boiled down to: levels of tiles, and a few facts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Pixels = NDArray[np.uint8]
+"""RGB, shaped (height, width, 3)."""
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+Spacing = tuple[float, float]
+"""Microns per pixel, in x and y."""
+
+WHITE = 255
+"""What lies outside a slide, in its gaps and in place of its bad tiles."""
+MAX_SIDE = 2_000_000
+MAX_PIXELS = 200 * 10**9
+MAX_PIECE_PIXELS = 200 * 10**6
+"""The most that is decoded in one piece: a PNG or JPEG picture, or one tile or strip of a TIFF."""
+
+
+class UnreadableTile(Exception):
+    """The message is the cause."""
+
+
+class Level:
+    """One resolution of a slide, as a grid of tiles. Formats supply `_decode`."""
+
+    def __init__(self, size: tuple[int, int], tile: tuple[int, int], downsample: tuple[float, float]) -> None:
+        self.width, self.height = size
+        self.tile_width, self.tile_height = tile
+        self.downsample = downsample
+
+    def tile(self, column: int, row: int, shrink: int = 1) -> Pixels:
+        """The tile's part of the level, averaged over squares of `shrink`, a power of two that divides the tile."""
+        left, top = column * self.tile_width, row * self.tile_height
+        width, height = min(self.tile_width, self.width - left), min(self.tile_height, self.height - top)
+        try:
+            return self._decode(left, top, width, height, shrink)
+        except MemoryError:
+            raise
+        except Exception as error:  # Each codec has exceptions of its own, with no common base.
+            raise UnreadableTile(str(error)) from error
+
+    def scattered_tiles(self, side: int = 5) -> Iterator[tuple[int, int]]:
+        """Columns and rows of a few tiles from all over the level."""
+        last = (self.width - 1) // self.tile_width, (self.height - 1) // self.tile_height
+        return product(*(sorted({round(end * step / (side - 1)) for step in range(side)}) for end in last))
+
+    def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
+        raise NotImplementedError
+
+
+class ArrayLevel(Level):
+    """A level that is held in memory."""
+
+    def __init__(self, pixels: Pixels, downsample: tuple[float, float]) -> None:
+        super().__init__((pixels.shape[1], pixels.shape[0]), (512, 512), downsample)
+        self._pixels = pixels
+
+    def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
+        return shrunk(self._pixels[top : top + height, left : left + width], shrink)
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    levels: list[Level]
+    """Finest first."""
+    spacing: Spacing | None
+    """As the file states it, plausible or not."""
+    is_colour: bool = True
+    icc_profile: bytes | None = None
+    bounds_origin: tuple[int, int] = (0, 0)
+    companions_hash: str = ""
+    """Stands for the other files of a format that has several."""
+    label: Callable[[], Pixels | None] = lambda: None
+    close: Callable[[], None] = lambda: None
+
+
+def shrunk(pixels: Pixels, factor: int) -> Pixels:
+    return pixels if factor == 1 else np.asarray(Image.fromarray(pixels).reduce(factor))
+
+
+def blank(width: int, height: int, shrink: int = 1) -> Pixels:
+    """A gap, which takes no memory."""
+    return np.broadcast_to(np.uint8(WHITE), (-(-height // shrink), -(-width // shrink), 3))
+
+
+def on_white(image: Image.Image) -> Pixels:
+    """Gaps are transparent, and would be black if the alpha channel were merely dropped."""
+    if not image.has_transparency_data:
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    image = image.convert("RGBA")
+    backed = Image.new("RGB", image.size, (WHITE,) * 3)
+    backed.paste(image, mask=image)
+    return np.asarray(backed)
+
+
+def white_level(brightest: float) -> float:
+    """The value that stands for white, given the brightest one seen: cameras put 10 to 14 bits in 16-bit files."""
+    return 1.0 if brightest <= 1 else float(max(255, 2 ** int(brightest).bit_length() - 1))
+
+
+def to_bytes(values: NDArray, white: float) -> NDArray[np.uint8]:
+    if values.dtype == np.uint8 and white == 255:
+        return values
+    return (np.nan_to_num(values.astype(np.float32)) * (255 / white)).round().clip(0, 255).astype(np.uint8)

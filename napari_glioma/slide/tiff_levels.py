@@ -1,0 +1,217 @@
+"""The tiles and strips of a TIFF, decoded one at a time."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+from PIL import Image
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
+
+from napari_glioma.slide.source import (
+    MAX_PIECE_PIXELS,
+    WHITE,
+    Level,
+    Pixels,
+    blank,
+    on_white,
+    shrunk,
+    to_bytes,
+    white_level,
+)
+
+Plane = TiffPage | TiffFrame
+
+# Adobe's marker, which tells the decoder that a JPEG holds RGB rather than YCbCr. TIFF says so in a tag instead.
+_HOLDS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+_JPEG_SHRINK = 8
+_BAND_ROWS = 32
+
+
+class SharedFile:
+    """A file that many threads read. It is not mapped into memory, where a file cut short would kill the process."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("rb", buffering=0)
+        self._size = path.stat().st_size
+        self._lock = threading.Lock()
+
+    def read(self, offset: int, count: int) -> bytes:
+        with self._lock:
+            self._file.seek(offset)
+            data = self._file.read(count) if offset + count <= self._size else b""
+        if len(data) < count:
+            raise EOFError("the file ends early")
+        return data
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
+
+
+class TiffLevel(Level):
+    """Any layout that tifffile decodes. `planes` is one page, or one for each channel."""
+
+    white = 255.0
+
+    def __init__(self, file: SharedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> None:
+        self._file, self._planes = file, planes
+        self._page = page = planes[0].keyframe
+        width, height = page.imagewidth, page.imagelength
+        self._piece = (page.tilewidth, page.tilelength) if page.is_tiled else (width, min(page.rowsperstrip, height))
+        super().__init__((width, height), self._tile_size(), (full_size[0] / width, full_size[1] / height))
+        # tifffile reads these from the file on first use, and its handle does not outlive the opening.
+        self._decompress, self._tables, self._palette = page.decode, page.jpegtables, page.colormap
+
+    def measure_white(self) -> float:
+        if self._page.bitspersample <= 8:
+            return 2.0**self._page.bitspersample - 1
+        brightest = 0.0
+        for column, row in self.scattered_tiles():
+            left, top = column * self.tile_width, row * self.tile_height
+            size = min(self.tile_width, self.width - left), min(self.tile_height, self.height - top)
+            with suppress(Exception):  # A bad tile is reported when it is read.
+                samples = self._samples(left, top, *size)
+                brightest = max(brightest, float(samples[np.isfinite(samples)].max()))
+        return white_level(brightest) if brightest or self._page.dtype.kind == "f" else 2.0**16 - 1
+
+    def _tile_size(self) -> tuple[int, int]:
+        width, height = self._piece
+        if width * height > MAX_PIECE_PIXELS:
+            raise ValueError(f"it is stored in pieces of {width:,} × {height:,} px, too large to decode")
+        if self._page.is_tiled:
+            return width, height
+        # Strips have any height; bands of them can be halved several times.
+        return -(-width // _BAND_ROWS) * _BAND_ROWS, -(-height // _BAND_ROWS) * _BAND_ROWS
+
+    def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
+        samples = self._samples(left, top, width, height)
+        return blank(width, height, shrink) if samples is None else shrunk(self._to_rgb(samples), shrink)
+
+    def _samples(self, left: int, top: int, width: int, height: int) -> NDArray | None:
+        """The stored values, shaped (height, width, samples), or None in a gap."""
+        piece_width, piece_height = self._piece
+        across, down = -(-self.width // piece_width), -(-self.height // piece_height)
+        rows = range(top // piece_height, -(-(top + height) // piece_height))
+        channels = []
+        for plane in self._planes:
+            for sample in range(min(self._page.shaped[0], 4)):
+                indices = [(sample * down + row) * across + left // piece_width for row in rows]
+                if not any(plane.databytecounts[index] for index in indices):
+                    return None
+                pieces = _joined([self._piece_at(plane, index) for index in indices], axis=0)
+                channels.append(pieces[top % piece_height :][:height, :width])
+        samples = _joined(channels, axis=2)
+        if samples.shape[:2] != (height, width):
+            raise ValueError("a tile has the wrong size")
+        return samples
+
+    def _piece_at(self, plane: Plane, index: int) -> NDArray:
+        data = self._file.read(plane.dataoffsets[index], plane.databytecounts[index])
+        decoded, _, shape = self._decompress(data or None, index, jpegtables=self._tables)
+        return np.full(shape[1:], self.white, self._page.dtype) if decoded is None else decoded[0]
+
+    def _to_rgb(self, samples: NDArray) -> Pixels:
+        page = self._page
+        if page.photometric == PHOTOMETRIC.PALETTE:
+            return to_bytes(self._palette.T, white_level(self._palette.max()))[samples[..., 0]]
+        values = to_bytes(samples, self.white)
+        if page.photometric == PHOTOMETRIC.MINISWHITE:
+            values = WHITE - values
+        if page.photometric == PHOTOMETRIC.SEPARATED:
+            return on_white(_image(values[..., :4], "CMYK"))
+        if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+            return on_white(_image(values[..., :3], "YCbCr"))
+        if page.photometric == PHOTOMETRIC.RGB and page.extrasamples[:1] in ((1,), (2,)):
+            premultiplied = page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA
+            return on_white(_image(values[..., :4], "RGBa" if premultiplied else "RGBA"))
+        return np.ascontiguousarray(values[..., :3]) if values.shape[2] >= 3 else values[..., :1].repeat(3, axis=2)
+
+
+class JpegLevel(TiffLevel):
+    """Colour JPEG tiles, which most scanners write. The decoder shrinks them for less than it costs to decode them."""
+
+    @staticmethod
+    def suits(page: TiffPage) -> bool:
+        return (
+            page.is_tiled
+            and page.compression == COMPRESSION.JPEG
+            and page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+            and (page.shaped[-1], page.bitspersample) == (3, 8)
+        )
+
+    @cached_property
+    def _header(self) -> bytes:
+        colours = _HOLDS_RGB if self._page.photometric == PHOTOMETRIC.RGB else b""
+        return b"\xff\xd8" + colours + (self._tables or b"")[2:-2]
+
+    def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
+        index = top // self.tile_height * -(-self.width // self.tile_width) + left // self.tile_width
+        offset, count = self._planes[0].dataoffsets[index], self._planes[0].databytecounts[index]
+        if not count:
+            return blank(width, height, shrink)
+        stream = self._header + self._file.read(offset, count)[2:]
+        stored_height, stored_width, *_ = simplejpeg.decode_jpeg_header(stream)
+        if not (width <= stored_width <= self.tile_width and height <= stored_height <= self.tile_height):
+            raise ValueError("a tile has the wrong size")
+        scale = min(shrink, _JPEG_SHRINK)
+        while any(side % scale for side in (width, height, stored_width, stored_height)):
+            scale //= 2  # Or the padding of an edge tile would be averaged into its last pixels.
+        # Strict, because damaged data otherwise decodes to plausible rubbish.
+        pixels = simplejpeg.decode_jpeg(
+            stream, min_width=stored_width // scale, min_height=stored_height // scale, strict=True
+        )
+        return shrunk(pixels[: height // scale, : width // scale], shrink // scale)
+
+
+class RawLevel(TiffLevel):
+    """Uncompressed strips, often one for the whole image, from which any window can be read."""
+
+    @staticmethod
+    def suits(page: TiffPage) -> bool:
+        return (
+            not page.is_tiled
+            and page.compression == COMPRESSION.NONE
+            and page.bitspersample in (8, 16, 32, 64)
+            and not page.is_subsampled
+        )
+
+    def _tile_size(self) -> tuple[int, int]:
+        return 2048, 128
+
+    def _samples(self, left: int, top: int, width: int, height: int) -> NDArray:
+        separate, *_, interleaved = self._page.shaped
+        dtype = self._page.dtype.newbyteorder(self._page.parent.byteorder)
+        step, strip_rows = interleaved * dtype.itemsize, self._piece[1]
+        strips = -(-self.height // strip_rows)
+        channels = []
+        for plane in self._planes:
+            for sample in range(min(separate, 4)):
+                data = b"".join(
+                    self._file.read(
+                        plane.dataoffsets[sample * strips + y // strip_rows]
+                        + (y % strip_rows * self.width + left) * step,
+                        width * step,
+                    )
+                    for y in range(top, top + height)
+                )
+                channels.append(np.frombuffer(data, dtype).reshape(height, width, interleaved))
+        return _joined(channels, axis=2)
+
+
+def tiff_level(file: SharedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> TiffLevel:
+    page = planes[0].keyframe
+    kind = JpegLevel if JpegLevel.suits(page) else RawLevel if RawLevel.suits(page) else TiffLevel
+    return kind(file, planes, full_size)
+
+
+def _joined(parts: list[NDArray], axis: int) -> NDArray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
+
+
+def _image(values: NDArray[np.uint8], mode: str) -> Image.Image:
+    return Image.frombytes(mode, (values.shape[1], values.shape[0]), values.tobytes())
