@@ -16,7 +16,7 @@ _ELLIPSE_SIDES = 128
 
 def fill(ring: Sequence[Vertex]) -> shapely.Geometry:
     """The area inside a ring that may cross itself, and may reach holes and further parts over doubled edges."""
-    areas = repair(np.array([shapely.Polygon(loop) for loop in _loops(ring)] or [shapely.Polygon()]))
+    areas = repair(np.array([shapely.Polygon(loop) for loop in loops(ring)] or [shapely.Polygon()]))
     while len(areas) > 1:  # In pairs: one at a time is quadratic in the number of holes.
         half = len(areas) // 2
         areas = np.append(shapely.symmetric_difference(areas[:half], areas[half : 2 * half]), areas[2 * half :])
@@ -67,7 +67,12 @@ def snap(geometry: shapely.Geometry) -> shapely.Geometry:
     return rounded if shapely.get_dimensions(geometry) == 0 else path(shapely.get_coordinates(rounded).tolist())
 
 
-def _loops(ring: Sequence[Vertex]) -> Iterator[list[Vertex]]:
+def alike(one: shapely.Geometry, other: shapely.Geometry) -> bool:
+    """Whether they are the same once exported."""
+    return bool(shapely.equals_exact(snap(one), snap(other), 2 * GRID, normalize=True))
+
+
+def loops(ring: Sequence[Vertex]) -> Iterator[list[Vertex]]:
     """Cut a ring wherever it comes back to a vertex. Doubled edges enclose nothing, and fall away."""
     trail: list[Vertex] = []
     places: dict[Vertex, int] = {}

@@ -99,7 +99,7 @@ class Roi:
         """Whether both say the same of the same place, to the precision of an export."""
         if any(getattr(self, key) != getattr(other, key) for key in ("name", "class_name", "note", "status")):
             return False
-        return self.vertices == other.vertices or self.geometry.hausdorff_distance(other.geometry) < 5 * geometry.GRID
+        return self.vertices == other.vertices or geometry.alike(self.geometry, other.geometry)
 
     def area_mm2(self, spacing: tuple[float, float] | None) -> float | None:
         return None if spacing is None else self.geometry.area * spacing[0] * spacing[1] / 1e6

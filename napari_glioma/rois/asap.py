@@ -1,0 +1,91 @@
+"""ASAP's XML."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.rois import labels, markup
+from napari_glioma.rois.annotations import Annotations
+from napari_glioma.rois.geometry import box_corners, is_upright_box, keyhole, snap
+from napari_glioma.rois.importing import Importer, reading
+from napari_glioma.rois.roi import Roi
+
+ROOT = "ASAP_Annotations"
+_NO_GROUP = "None"
+
+
+def read(root: Element) -> Annotations:
+    importer = Importer()
+    colours = {group.get("Name"): group.get("Color", "").strip().lower() for group in root.iter("Group")}
+    regions = markup.pieces_by_region(root.iter("Annotation"))
+    importer.count(len(regions))
+    for number, pieces in enumerate(regions, 1):
+        first = pieces[0]
+        with reading(f"annotation {number}"):
+            if (roi := _shape(pieces, importer)) is None:
+                importer.warn("Annotations without coordinates are left out")
+                continue
+            group = first.get("PartOfGroup", _NO_GROUP)
+            roi = replace(roi, name=first.get("Name", ""), note=first.get("note", ""))
+            importer.add(labels.restore(roi, group, first.attrib, _NO_GROUP), first.get("roi"), colours.get(group))
+    return importer.finish()
+
+
+def write(annotations: Annotations) -> str:
+    root = Element(ROOT)
+    listed, groups = SubElement(root, "Annotations"), SubElement(root, "AnnotationGroups")
+    colours = {}
+    for roi in annotations.rois:
+        group = labels.label(roi) or _NO_GROUP
+        colours[group] = annotations.colour(roi)
+        extras = {"roi": roi.id, **labels.extras(roi)} | ({"note": roi.note} if roi.note else {})
+        for kind, vertices in _pieces(roi):
+            attributes = {"Name": roi.name, "Type": kind, "PartOfGroup": group, "Color": colours[group], **extras}
+            coordinates = SubElement(SubElement(listed, "Annotation", attributes), "Coordinates")
+            for order, vertex in enumerate(vertices):
+                SubElement(coordinates, "Coordinate", {"Order": str(order), **markup.position(vertex)})
+    for group, colour in colours.items():  # ASAP refuses a file that uses a group without listing it.
+        if group != _NO_GROUP:
+            SubElement(SubElement(groups, "Group", Name=group, PartOfGroup=_NO_GROUP, Color=colour), "Attributes")
+    return markup.serialise(root)
+
+
+def _pieces(roi: Roi) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    """ASAP has no holes, ellipses or open paths: they become keyhole rings, polygons and chains of rulers."""
+    geometry = snap(roi.geometry)
+    vertices = shapely.get_coordinates(geometry)
+    match shapely.get_dimensions(geometry):
+        case 0:
+            yield "Dot" if len(vertices) == 1 else "PointSet", vertices
+        case 1:
+            yield from (("Measurement", np.array(ends)) for ends in pairwise(vertices))
+        case _ if roi.kind == "rectangle" and is_upright_box(vertices[:-1]):
+            yield "Rectangle", np.array(box_corners(*geometry.bounds))
+        case _:
+            yield from (("Polygon", keyhole(part)) for part in shapely.get_parts(geometry))
+
+
+def _shape(pieces: list[Element], importer: Importer) -> Roi | None:
+    ordered = (sorted(piece.iter("Coordinate"), key=lambda each: float(each.get("Order", 0))) for piece in pieces)
+    outlines = [markup.read_vertices(coordinates, importer) for coordinates in ordered if coordinates]
+    if not outlines:
+        return None
+    match kind := pieces[0].get("Type", "None").strip().lower():
+        case "dot" | "pointset":
+            return Roi.from_shape("point", np.vstack(outlines))
+        case "measurement":
+            return Roi.from_shape("line", np.vstack([outlines[0], *(outline[1:] for outline in outlines[1:])]))
+        case "rectangle" if len(outlines[0]) == 2:
+            return Roi("rectangle", box_corners(*outlines[0].ravel()))
+        case "polygon" | "rectangle" | "spline" | "none":
+            if kind == "spline":
+                importer.warn("Splines come in as polygons through their points, which is how ASAP measures them")
+            area = shapely.union_all([importer.area([outline]) for outline in outlines])
+            return Roi.from_shape("polygon", outlines[0]) if area.is_empty else Roi.from_geometry(area)
+    raise GliomaError(f"{kind[:30]!r} is not one of ASAP's types")
