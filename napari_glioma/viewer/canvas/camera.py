@@ -1,0 +1,82 @@
+"""Moving about the slide, in its own pixels and in objective powers."""
+
+import numpy as np
+from numpy.typing import NDArray
+from psygnal import Signal
+
+from napari_glioma.viewer.canvas.stage import Stage
+from napari_glioma.viewer.state.session import Session
+
+POWERS = (5, 10, 20, 40)
+POWER_PER_ZOOM = 10 / 0.99
+"""10x is one screen pixel a µm. Exactly there napari turns to a finer level, so every power is aimed 1% low."""
+
+
+class Camera:
+    moved = Signal()
+
+    def __init__(self, stage: Stage, session: Session) -> None:
+        self._session, self._viewer, self._camera = session, stage.viewer, stage.viewer.scene.camera
+        for event in (self._camera.events.zoom, self._camera.events.center, self._viewer.canvas.events.size):
+            stage.on(event, self.moved.emit)
+
+    @property
+    def power(self) -> float | None:
+        return self._camera.zoom * POWER_PER_ZOOM if self._session.spacing else None
+
+    @property
+    def pixel(self) -> NDArray[np.float64]:
+        """The width and height of a screen pixel, in slide pixels."""
+        return 1 / (self._camera.zoom * self._spacing)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.on_slide(self._camera.center)
+
+    @property
+    def viewport(self) -> NDArray[np.float64]:
+        """Left, top, right and bottom."""
+        half = self.pixel * self._viewer.canvas.size[::-1] / 2
+        return np.concatenate([self.centre - half, self.centre + half])
+
+    def on_slide(self, world: tuple[float, ...]) -> tuple[float, float]:
+        x, y = (world[-1], world[-2]) / self._spacing
+        return float(x), float(y)
+
+    def look_at(self, x: float, y: float) -> None:
+        self._camera.center = (0, *((x, y) * self._spacing)[::-1])
+
+    def magnify(self, power: float) -> None:
+        if self._session.spacing:
+            self._camera.zoom = power / POWER_PER_ZOOM
+
+    def step(self, by: int) -> None:
+        """To the next power up or down, in steps of two."""
+        if power := self.power:
+            steps = np.round(np.log2(power / POWERS[0]), 2)
+            self.magnify(POWERS[0] * 2 ** (np.floor(steps) + 1 if by > 0 else np.ceil(steps) - 1))
+        else:
+            self._camera.zoom *= 2.0**by
+
+    def pan(self, right: int, down: int) -> None:
+        """By half a screen."""
+        self.look_at(*(self.centre + (self.viewport[2:] - self.centre) * (right, down)))
+
+    def frame(self, box: tuple[float, float, float, float], fill: float = 0.6) -> None:
+        """Show a box, at no more than the highest power."""
+        left, top, right, bottom = box
+        size = np.maximum((right - left, bottom - top), 1) * self._spacing
+        self._camera.zoom = min(fill * np.min(self._viewer.canvas.size[::-1] / size), POWERS[-1] / POWER_PER_ZOOM)
+        self.look_at((left + right) / 2, (top + bottom) / 2)
+
+    def visit(self, box: tuple[float, float, float, float], power: float) -> None:
+        self.frame(box)
+        self.magnify(power)
+
+    def fit(self) -> None:
+        if slide := self._session.slide:
+            self.frame((0, 0, slide.width, slide.height), fill=0.96)
+
+    @property
+    def _spacing(self) -> NDArray[np.float64]:
+        return np.array(self._session.spacing or (1.0, 1.0))

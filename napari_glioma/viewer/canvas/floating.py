@@ -1,0 +1,35 @@
+"""Panels that float in a corner of the canvas."""
+
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QFrame, QLayout, QStyle
+
+from napari_glioma.viewer.canvas.stage import Stage
+
+MARGIN = 6
+
+
+class Floating(QFrame):
+    def __init__(self, stage: Stage, corner: Qt.AlignmentFlag, layout: QLayout) -> None:
+        super().__init__(stage.canvas)
+        self._corner = corner
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        self.setLayout(layout)
+        self.setCursor(Qt.CursorShape.ArrowCursor)
+        self.setStyleSheet("QPushButton { padding: 2px 4px; } QLabel { padding: 0; }")
+        self.hide()
+        stage.canvas.installEventFilter(self)
+        self.installEventFilter(self)
+        stage.undo.callback(self.deleteLater)
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.Resize and (canvas := self.parentWidget()):
+            room = canvas.rect().adjusted(MARGIN, MARGIN, -MARGIN, -MARGIN)
+            self.move(QStyle.alignedRect(Qt.LayoutDirection.LeftToRight, self._corner, self.size(), room).topLeft())
+        return False
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """Keep the click from the canvas beneath."""
+
+    mouseReleaseEvent = mouseDoubleClickEvent = mousePressEvent

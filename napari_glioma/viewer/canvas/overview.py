@@ -1,0 +1,75 @@
+"""The whole slide in small, with the viewport on it, and the magnification."""
+
+from functools import partial
+
+import numpy as np
+from qtpy.QtCore import QRectF, Qt
+from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
+from qtpy.QtWidgets import QWidget
+
+from napari_glioma.viewer import widgets
+from napari_glioma.viewer.canvas.camera import POWERS, Camera
+from napari_glioma.viewer.canvas.floating import Floating
+from napari_glioma.viewer.canvas.stage import Stage
+from napari_glioma.viewer.state.session import Session
+
+LARGEST = (190, 130)
+
+
+class Minimap(QWidget):
+    def __init__(self, session: Session, camera: Camera) -> None:
+        super().__init__()
+        self._camera, self._session = camera, session
+        self._picture = QPixmap()
+        self._scale = 1.0
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def load(self) -> None:
+        if opened := self._session.opened:
+            size = np.array((opened.slide.width, opened.slide.height))
+            self._scale = float(np.min(LARGEST / size))
+            self._picture = widgets.pixmap(opened.thumbnail)
+            self.setFixedSize(*np.ceil(size * self._scale).astype(int).tolist())
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        left, top, right, bottom = self._camera.viewport * self._scale
+        viewport = QRectF(left, top, right - left, bottom - top).adjusted(-1, -1, 1, 1)
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawPixmap(self.rect(), self._picture)
+        for colour, width in (("white", 3), ("black", 1)):
+            painter.setPen(QPen(QColor(colour), width))
+            painter.drawRect(viewport)
+        painter.end()
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event and event.buttons() & Qt.MouseButton.LeftButton:
+            self._camera.look_at(event.position().x() / self._scale, event.position().y() / self._scale)
+
+    mouseMoveEvent = mousePressEvent
+
+
+class Overview(Floating):
+    def __init__(self, stage: Stage, session: Session, camera: Camera) -> None:
+        minimap, power = Minimap(session, camera), widgets.label(wrap=False)
+        power.setFixedWidth(44)
+        powers = {each: widgets.button(f"{each}x", partial(camera.magnify, each)) for each in POWERS}
+        fit = widgets.button("Fit", camera.fit, "Show the whole slide (F)")
+        layout = widgets.column(widgets.row(None, minimap, None), widgets.row(power, fit, *powers.values(), spacing=2))
+        super().__init__(stage, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight, layout)
+        self.minimap, self.power, self.powers = minimap, power, powers
+        self._session, self._camera = session, camera
+        session.slide_changed.connect(self._on_slide)
+        camera.moved.connect(self._on_moved)
+
+    def _on_slide(self) -> None:
+        self.minimap.load()
+        for each in self.powers.values():
+            each.setEnabled(self._session.spacing is not None)
+        self.setVisible(self._session.opened is not None)
+        self._on_moved()
+
+    def _on_moved(self) -> None:
+        power = self._camera.power
+        self.power.setText("? x" if power is None else f"{power:.0f}x" if power >= 9.95 else f"{power:.2g}x")
+        self.minimap.update()

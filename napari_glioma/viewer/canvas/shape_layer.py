@@ -1,0 +1,74 @@
+"""A Shapes layer that is kept in step with a list of regions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from napari.layers import Shapes
+
+from napari_glioma.rois import Annotations, Roi
+from napari_glioma.viewer.canvas import outlines
+from napari_glioma.viewer.canvas.camera import Camera
+from napari_glioma.viewer.canvas.slide_layer import place
+from napari_glioma.viewer.canvas.stage import Depth, Stage
+from napari_glioma.viewer.state.session import Session
+
+MOST_LABELS = 300
+
+
+class ShapeLayer:
+    def __init__(self, stage: Stage, session: Session, camera: Camera, name: str, depth: Depth, line: float) -> None:
+        """`line` is the width of the outlines in screen pixels."""
+        style = outlines.layer_style(None)
+        self.layer = Shapes(name=name, features=outlines.features([], None), **style)
+        self.layer.current_face_color = "transparent"
+        self.shown: dict[str, Roi] = {}
+        """By id, the regions as the layer was last known to hold them."""
+        self._stage, self._session, self._camera, self._depth, self._line = stage, session, camera, depth, line
+        self._width = 1.0
+        camera.moved.connect(lambda: rescale.start())
+        rescale = stage.timer(120, self._rescale)
+
+    @property
+    def ids(self) -> list[str]:
+        """One for each shape. It is empty for a shape that is new."""
+        return list(self.layer.features["id"])
+
+    def attach(self) -> None:
+        """Lay the layer over the open slide, also if it had been deleted."""
+        style = outlines.layer_style(self._session.spacing)
+        place(self.layer, {key: style[key] for key in ("scale", "units")})
+        self._stage.add(self.layer, self._depth)
+        self._rescale()
+
+    def show(self, rois: Sequence[Roi], annotations: Annotations) -> None:
+        """Change only the shapes that differ, which spares the selection and a shape that is being drawn."""
+        wanted, layer = {roi.id: roi for roi in rois}, self.layer
+        kept = {key for key, roi in self.shown.items() if key in wanted and _same_shape(roi, wanted[key])}
+        if stale := [index for index, key in enumerate(self.ids) if key and key not in kept]:
+            layer.remove(stale)
+        ids = self.ids
+        if fresh := [roi for roi in rois if roi.id not in kept]:
+            vertices, types = zip(*map(outlines.outline, fresh), strict=True)
+            with layer.events.data.blocker():
+                layer.add(list(vertices), shape_type=list(types), edge_width=self._width, face_color="transparent")
+        self.shown = wanted
+        held = [wanted.get(key) for key in ids] + fresh
+        layer.features = outlines.features(held, self._session.spacing)
+        layer.feature_defaults = outlines.NO_FEATURES
+        layer.text.visible = len(held) <= MOST_LABELS
+        if held:
+            layer.edge_color = [annotations.colour(roi) if roi else layer.current_edge_color for roi in held]
+        layer.refresh()
+
+    def _rescale(self) -> None:
+        """napari gives widths in slide pixels, so an outline would vanish at low power and hide cells at high."""
+        width = self._line * float(self._camera.pixel.mean())
+        if abs(np.log2(width / self._width)) > 0.3:
+            self._width = width
+            self.layer.edge_width = width
+            self.layer.current_edge_width = width
+            self.layer.refresh(thumbnail=False, extent=False)
+
+
+def _same_shape(one: Roi, other: Roi) -> bool:
+    return one.kind == other.kind and one.vertices == other.vertices

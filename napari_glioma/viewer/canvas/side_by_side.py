@@ -1,0 +1,67 @@
+"""A second view, of plain H&E, that moves with the first."""
+
+from napari.components import ViewerModel
+from napari.qt import QtViewer
+
+from napari_glioma.viewer.canvas.slide_layer import Image
+from napari_glioma.viewer.canvas.stage import Stage
+from napari_glioma.viewer.state.session import Opened
+from napari_glioma.viewer.state.workspace import Workspace
+
+
+class SideBySide:
+    def __init__(self, stage: Stage, workspace: Workspace) -> None:
+        self.view: QtViewer | None = None
+        """Made when it is first asked for."""
+        self._stage, self._session, self._display = stage, workspace.session, workspace.display
+        self._layer = Image()
+        self._holds: Opened | None = None
+        self._copying = False
+        self._display.changed.connect(self._show)
+        self._session.slide_changed.connect(self._show)
+
+    def _show(self) -> None:
+        on = self._display.choice.side_by_side
+        if self.view is None and not on:
+            return
+        view = self.view = self.view or self._make()
+        opened = self._session.opened if on else None
+        if opened is not self._holds:
+            self._holds = opened
+            self._layer.show(opened)
+            self._layer.visible = opened is not None
+        if view.isHidden() == on:
+            # napari keeps the field of view through a resize, whereas a pathologist expects to keep the power.
+            camera = self._stage.viewer.scene.camera
+            zoom, centre = camera.zoom, camera.center
+            self._copying = True
+            view.setVisible(on)
+            self._stage.window.centralWidget().layout().activate()
+            self._copying = False
+            camera.zoom, camera.center = zoom, centre
+            self._copy(self._stage.viewer, view.viewer)
+
+    def _make(self) -> QtViewer:
+        stage, plain = self._stage, ViewerModel()
+        plain.add_layer(self._layer)
+        view = QtViewer(plain)
+        view.setAcceptDrops(False)
+        view.hide()
+        row = stage.window.centralWidget().layout()
+        row.insertWidget(0, view, 1)
+        row.setStretchFactor(stage.qt_viewer, 1)
+        stage.undo.callback(view.close)
+        for event in ("zoom", "center"):
+            stage.on(stage.viewer.scene.camera.events[event], lambda: self._copy(stage.viewer, plain))
+            stage.on(plain.scene.camera.events[event], lambda: self._copy(plain, stage.viewer))
+        stage.on(stage.viewer.events.theme, lambda: setattr(plain, "theme", stage.viewer.theme))
+        return view
+
+    def _copy(self, source: ViewerModel, target: ViewerModel) -> None:
+        if self._holds and not self._copying:
+            self._copying = True
+            try:
+                target.scene.camera.zoom = source.scene.camera.zoom
+                target.scene.camera.center = source.scene.camera.center
+            finally:
+                self._copying = False

@@ -1,0 +1,83 @@
+"""The slide's pixels on the canvas."""
+
+from typing import Any
+
+import napari.layers
+import numpy as np
+
+from napari_glioma.slide import Slide
+from napari_glioma.viewer.canvas.camera import Camera
+from napari_glioma.viewer.canvas.stage import Depth, Stage
+from napari_glioma.viewer.state.session import Opened, Session
+
+SLIDE_KEY = "glioma_slide"
+"""In a layer's metadata, it marks a slide and holds its path."""
+LOCKABLE_PIXELS = 4096**2
+
+
+def placement(
+    spacing: tuple[float, float] | None, origin: tuple[float, float] = (0, 0), size: tuple[float, float] = (1, 1)
+) -> dict[str, Any]:
+    """Where a layer lies whose pixels are `size` slide pixels from `origin`. napari places a pixel by its centre."""
+    world = np.array(spacing or (1, 1))
+    return {
+        "scale": tuple((world * size)[::-1]),
+        "translate": tuple((world * (origin + np.divide(size, 2)))[::-1]),
+        "units": ("um", "um") if spacing else ("pixel", "pixel"),
+    }
+
+
+def place(layer: napari.layers.Layer, where: dict[str, Any]) -> None:
+    for key, value in where.items():
+        if key == "units" or tuple(getattr(layer, key)) != value:
+            setattr(layer, key, value)
+
+
+def slide_metadata(slide: Slide) -> dict[str, Any]:
+    return {SLIDE_KEY: slide.path, "spacing": slide.spacing, "bounds_origin": slide.bounds_origin}
+
+
+class Image(napari.layers.Image):
+    """One layer that shows slide after slide. It keeps napari's class name, from which napari takes a layer's type."""
+
+    def __init__(self) -> None:
+        # napari's cache would grow to a quarter of the memory. The slide keeps a bounded one of its own.
+        super().__init__(_blank(), name="Slide", rgb=True, multiscale=True, cache=False, interpolation2d="linear")
+        self.locked = True
+
+    @napari.layers.Image.locked_data_level.setter
+    def locked_data_level(self, level: int | None) -> None:
+        """napari's resolution drop-down reads the chosen level whole, so only a small one can be chosen."""
+        small = level is not None and np.prod(self.level_shapes[level], dtype=float) <= LOCKABLE_PIXELS
+        napari.layers.Image.locked_data_level.fset(self, level if small else None)
+
+    def show(self, opened: Opened | None) -> None:
+        self.visible = False
+        self.data = opened.levels if opened else _blank()
+        # napari keeps the last slide's corners, which may lie outside this one.
+        self.corner_pixels = np.array([(0, 0), self.level_shapes[-1] - 1])
+        self.metadata = slide_metadata(opened.slide) if opened else {}
+        if opened:
+            place(self, placement(opened.slide.spacing))
+
+
+class SlideLayer:
+    def __init__(self, stage: Stage, session: Session, camera: Camera) -> None:
+        self.layer = Image()
+        self._stage, self._session, self._camera = stage, session, camera
+        session.slide_changed.connect(self._show, priority=2)  # Before anything is laid over it.
+
+    def _show(self) -> None:
+        viewer, opened = self._stage.viewer, self._session.opened
+        self.layer.show(opened)
+        viewer.title = opened.path.name if opened else "napari"
+        if opened:
+            self._stage.add(self.layer, Depth.SLIDE)
+            self._camera.fit()
+            self.layer.visible = True
+            scale_bar = viewer.canvas.overlays.scale_bar
+            scale_bar.visible = scale_bar.box = True
+
+
+def _blank() -> list[np.ndarray]:
+    return [np.zeros((1, 1, 3), np.uint8)]

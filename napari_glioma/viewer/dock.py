@@ -1,0 +1,108 @@
+"""The dock: the state, the canvas and the five sections, put together and taken apart."""
+
+import napari
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtWidgets import QApplication, QMessageBox, QScrollArea, QSizePolicy, QWidget
+
+from napari_glioma.viewer import widgets
+from napari_glioma.viewer.arrivals import Arrivals
+from napari_glioma.viewer.canvas.canvas import Canvas
+from napari_glioma.viewer.canvas.stage import Stage
+from napari_glioma.viewer.keys import KeysWindow
+from napari_glioma.viewer.panels.export_panel import ExportPanel
+from napari_glioma.viewer.panels.maps_panel import MapsPanel
+from napari_glioma.viewer.panels.notices import Notices
+from napari_glioma.viewer.panels.regions_panel import RegionsPanel
+from napari_glioma.viewer.panels.result_panel import ResultPanel
+from napari_glioma.viewer.panels.slide_panel import SlidePanel
+from napari_glioma.viewer.state.workspace import Workspace
+
+WIDTH = 410
+
+
+class GliomaDock(QWidget):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        self.closed = False
+        self._closing = False
+        self.workspace = workspace = Workspace()
+        self.stage = stage = Stage(napari_viewer, self)
+        self.canvas = Canvas(stage, workspace)
+        self.notices = Notices(workspace.session)
+        self.slide = SlidePanel(workspace, self.show_keys)
+        self.result = ResultPanel(workspace)
+        self.maps = MapsPanel(workspace)
+        self.regions = RegionsPanel(workspace, self.canvas)
+        self.export = ExportPanel(workspace)
+        self.keys = KeysWindow(self)
+        self._arrivals = Arrivals(stage, workspace.session)
+
+        sections = widgets.column(self.slide, self.result, self.maps, self.regions, self.export, spacing=7)
+        sections.setStretch(3, 1)
+        self.sections = QScrollArea()
+        self.sections.setWidgetResizable(True)
+        self.sections.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.sections.setWidget(widgets.holder(sections))
+        layout = widgets.column(self.notices, self.sections, spacing=0)
+        layout.setContentsMargins(2, 0, 4, 0)
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(WIDTH)
+
+        self.regions.editor.note.returnPressed.connect(stage.canvas.setFocus)
+        stage.on(stage.viewer.events.theme, self._wear_theme)
+        self._wear_theme()
+        stage.window.installEventFilter(self)
+        QApplication.instance().aboutToQuit.connect(self.shut_down)
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, 600)
+
+    def show_keys(self) -> None:
+        self.keys.present()
+
+    def shut_down(self) -> None:
+        """Stop all work and let go of the slide and the viewer. Nothing waits for a thread."""
+        if not self.closed:
+            self.closed = True
+            self.workspace.session.close()
+            self.stage.undo.close()
+
+    def event(self, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None and not self.closed:
+            # The dock was closed, and the window stays. Regions that nobody saves any more must not be left to edit.
+            self.shut_down()
+            self.stage.clear()
+        return super().event(event)
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if event is None or self.closed:
+            return False
+        if event.type() == QEvent.Type.WindowActivate:
+            self.workspace.session.save()
+        elif event.type() == QEvent.Type.Close:
+            if not self._may_close():
+                event.ignore()
+                return True
+            self._closing = True  # napari may yet ask, and the user may say no.
+            if not self.stage.window.isVisible():
+                self.shut_down()
+        elif event.type() == QEvent.Type.Hide and self._closing and not event.spontaneous():
+            self.shut_down()
+        return False
+
+    def _may_close(self) -> bool:
+        session, answers = self.workspace.session, QMessageBox.StandardButton
+        session.leaving.emit()
+        if session.unsaved:
+            session.save()
+        question = "A review could not be saved, and closing loses its latest changes. Close all the same?"
+        return (
+            not session.unsaved
+            or QMessageBox.warning(self, "Not saved", question, answers.Close | answers.Cancel, answers.Cancel)
+            == answers.Close
+        )
+
+    def _wear_theme(self) -> None:
+        self.setStyleSheet(widgets.style_sheet(self.stage.viewer.theme))
+        self.regions.wear(self.stage.viewer.theme)

@@ -1,0 +1,1 @@
+"""The sections of the dock, and the windows that they open."""

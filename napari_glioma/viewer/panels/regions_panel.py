@@ -1,0 +1,114 @@
+"""The fourth section: drawing tools, suggestions, the user's regions and questions about them."""
+
+from functools import partial
+
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QIcon
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
+
+from napari_glioma.rois import Roi
+from napari_glioma.viewer import widgets
+from napari_glioma.viewer.canvas.canvas import Canvas
+from napari_glioma.viewer.panels.gallery import Gallery
+from napari_glioma.viewer.panels.region_editor import RegionEditor
+from napari_glioma.viewer.state import words
+from napari_glioma.viewer.state.workspace import Workspace
+
+TOOLS = {
+    "move": ("Esc", "pan_arrows", "Move about, and click a region to select it"),
+    "edit": ("V", "select", "Move, stretch or turn a region"),
+    "corners": ("Shift+V", "direct", "Move a region's corners"),
+    "rectangle": ("R", "rectangle", "Draw a rectangle"),
+    "ellipse": ("E", "ellipse", "Draw an ellipse"),
+    "polygon": ("P", "polygon", "Draw a polygon, corner by corner; a double click ends it"),
+    "freehand": ("O", "polygon_lasso", "Draw an outline freehand"),
+    "hole": ("K", "erase", "Cut a freehand part out of the selected region"),
+    "ruler": ("L", "line", "Measure a length"),
+    "point": (".", "add", "Set a point"),
+}
+"""Each tool's key, the name of napari's icon for it, and what it does."""
+
+
+class RegionsPanel(QWidget):
+    def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
+        super().__init__()
+        self._session, self._guide, self._analyser = workspace.session, workspace.guide, workspace.analyser
+        self._regions, self._camera = regions, _ = canvas.regions, canvas.camera
+        self.tools = {
+            tool: widgets.button("", partial(regions.use, tool), f"{purpose} ({key})", checkable=True)
+            for tool, (key, _, purpose) in TOOLS.items()
+        }
+        self.delete = widgets.button("", regions.delete, "Delete the selected region (Delete)")
+        self.undo, self.redo = (
+            widgets.button("Undo", regions.undo, "Ctrl+Z"),
+            widgets.button("Redo", regions.redo, "Ctrl+Shift+Z"),
+        )
+        self.similar = widgets.button(
+            "Find similar", workspace.questions.find_similar, "Where else does it look like this? (Q)"
+        )
+        self.spread = widgets.button(
+            "Map my classes", workspace.questions.map_classes, "From regions of two or more classes (Shift+Q)"
+        )
+        self.gallery, self.marked, self.editor = Gallery(workspace), QListWidget(), RegionEditor(workspace)
+        self.marked.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.marked.setUniformItemSizes(True)
+        self.marked.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.marked.itemClicked.connect(lambda item: self._visit(self._listed[self.marked.row(item)]))
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.addTab(self.gallery, "")
+        self.tabs.addTab(self.marked, "")
+        self._listed: list[Roi] = []
+        self._selected = ""
+        layout = widgets.column(
+            widgets.heading("Regions", None, self.similar, self.spread, self.undo, self.redo),
+            widgets.row(*self.tools.values(), self.delete, spacing=2),
+            self.tabs,
+            self.editor,
+        )
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        regions.tool_changed.connect(self._show_tool)
+        for signal in (self._session.review_changed, self._guide.changed, self._analyser.call_changed):
+            signal.connect(self._show)
+        self._session.selection_changed.connect(self._show)
+        self._show()
+        self._show_tool()
+
+    def wear(self, theme: str) -> None:
+        icons = {self.tools[tool]: (name, purpose) for tool, (_, name, purpose) in TOOLS.items()}
+        for each, (name, purpose) in (icons | {self.delete: ("delete", "Delete the region")}).items():
+            each.setIcon(QIcon(f"theme_{theme}:/{name}.svg"))
+            each.setIconSize(QSize(18, 18))
+            each.setAccessibleName(purpose)
+
+    def _visit(self, roi: Roi) -> None:
+        self._session.select(roi.id)
+        self._camera.frame(roi.geometry.bounds)
+
+    def _show_tool(self) -> None:
+        for tool, each in self.tools.items():
+            each.setChecked(tool == self._regions.tool)
+
+    def _show(self) -> None:
+        review, selected, annotations = self._session.review, self._session.selected, self._session.annotations
+        if (confirmed := [roi for roi in annotations.rois if roi.status == "confirmed"]) != self._listed:
+            self._listed = confirmed
+            self.marked.clear()
+            for roi in confirmed:
+                parts = (words.title(roi), words.size(roi, self._session.spacing), " ".join(roi.note.split()))
+                text = " · ".join(filter(None, parts))
+                self.marked.addItem(QListWidgetItem(widgets.swatch(annotations.colour(roi)), text))
+        key = selected.id if selected else ""
+        self.marked.setCurrentRow(next((row for row, roi in enumerate(confirmed) if roi.id == key), -1))
+        if selected and key != self._selected and not (selected.status == "confirmed" and selected.reason):
+            self.tabs.setCurrentWidget(self.marked if selected.status == "confirmed" else self.gallery)
+        self._selected = key
+        self.tabs.setTabText(0, f"Suggested ({len(self._guide.undecided)} to review)")
+        self.tabs.setTabText(1, f"Confirmed ({len(confirmed)})")
+        self.setEnabled(review is not None)
+        self.undo.setEnabled(bool(review and (review.can_undo or confirmed)))
+        self.redo.setEnabled(bool(review and review.can_redo))
+        self.delete.setEnabled(selected is not None)
+        self.similar.setEnabled(bool(selected and self._analyser.finished))
+        self.spread.setEnabled(bool(self._analyser.finished) and len({roi.class_name for roi in confirmed} - {""}) > 1)

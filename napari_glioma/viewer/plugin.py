@@ -1,0 +1,149 @@
+"""What napari's File menu calls: the slide reader, the reader and writers of regions, and the samples."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import napari
+import numpy as np
+from napari.utils.notifications import show_warning
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QApplication, QProgressDialog
+
+from napari_glioma.core.errors import Cancelled, GliomaError
+from napari_glioma.core.progress import Progress, silent
+from napari_glioma.rois import ANNOTATION_EXTENSIONS, Annotations, read_annotations, write_annotations
+from napari_glioma.samples import TCGA_SAMPLES, Sample, fetch_sample, synthetic_slide
+from napari_glioma.slide import looks_like_slide, open_slide, pyramid
+from napari_glioma.viewer import widgets
+from napari_glioma.viewer.app import open_dock
+from napari_glioma.viewer.canvas import outlines
+from napari_glioma.viewer.canvas.slide_layer import SLIDE_KEY, placement, slide_metadata
+from napari_glioma.viewer.canvas.stage import main_window
+
+LayerData = tuple[Any, dict[str, Any], str]
+Reader = Callable[[str], list[LayerData]]
+
+
+def slide_reader(path: str | list[str]) -> Reader | None:
+    return read_slide if isinstance(path, str) and looks_like_slide(path) else None
+
+
+def region_reader(path: str | list[str]) -> Reader | None:
+    return read_regions if isinstance(path, str) and Path(path).suffix.lower() in ANNOTATION_EXTENSIONS else None
+
+
+def read_slide(path: str | Path) -> list[LayerData]:
+    """A lazy pyramid in µm. In a window, the dock then opens and takes the slide over."""
+    slide = open_slide(path)
+    with _progress() as progress:
+        levels = pyramid(slide, progress)
+    if viewer := napari.current_viewer():
+        viewer = getattr(viewer, "__wrapped__", viewer)
+        opening = QTimer(main_window(viewer))
+        opening.timeout.connect(lambda: main_window(viewer).isVisible() and open_dock(viewer))
+        opening.timeout.connect(opening.deleteLater)
+        opening.setSingleShot(True)
+        opening.start()
+    settings = {"name": slide.name, "rgb": True, "multiscale": len(levels) > 1, "cache": False}
+    settings |= {"contrast_limits": (0, 255), "metadata": slide_metadata(slide), **placement(slide.spacing)}
+    return [(levels if len(levels) > 1 else levels[0], settings, "image")]
+
+
+def read_regions(path: str | Path) -> list[LayerData]:
+    """Shapes that lie on the slide in the window or, without one, in the file's pixels."""
+    spacing, origin = _slide_frame()
+    annotations = read_annotations(path, origin)
+    for warning in annotations.warnings:
+        show_warning(warning)
+    shapes = [outlines.outline(roi) for roi in annotations.rois]
+    settings = outlines.layer_style(spacing) | {
+        "name": Path(path).stem,
+        "shape_type": [shape_type for _, shape_type in shapes],
+        "edge_color": [annotations.colour(roi) for roi in annotations.rois] or "black",
+        "edge_width": 8,
+        "features": outlines.features(annotations.rois, spacing),
+        "metadata": {outlines.ANNOTATIONS_KEY: annotations, outlines.SOURCE_KEY: Path(path)},
+    }
+    return [([vertices for vertices, _ in shapes], settings, "shapes")]
+
+
+def write_regions(format: str, path: str, data: list[np.ndarray], meta: dict[str, Any]) -> list[str]:
+    """Any flat Shapes layer, in the pixels of the slide that it lies on. napari's dialog has asked about replacing."""
+    if any(vertices.shape[1] != 2 for vertices in data):
+        raise GliomaError("Only flat shapes can be saved as regions of a slide. Draw them on a 2-D layer.")
+    spacing, origin = _slide_frame()
+    if any(SLIDE_KEY in layer.metadata for layer in _layers()):
+        frame = napari.layers.Shapes(
+            ndim=2, **{key: meta[key] for key in ("scale", "translate", "rotate", "shear", "affine")}
+        )
+        data = [
+            np.array([frame.data_to_world(each) for each in vertices]) / (spacing or (1, 1))[::-1] for vertices in data
+        ]
+    known: Annotations = meta["metadata"].get(outlines.ANNOTATIONS_KEY, Annotations())
+    ids = meta["features"].get("id", [""] * len(data))
+    rois = outlines.read({roi.id: roi for roi in known.rois}, ids, data, meta["shape_type"])
+    write_annotations(path, replace(known, rois=tuple(rois)), format, origin=origin, spacing=spacing, overwrite=True)
+    return [path]
+
+
+write_geojson = partial(write_regions, "geojson")
+write_asap = partial(write_regions, "asap")
+write_imagescope = partial(write_regions, "imagescope")
+
+
+def synthetic() -> list[LayerData]:
+    return read_slide(synthetic_slide())
+
+
+def download(sample: Sample) -> list[LayerData]:
+    with _progress() as progress:
+        path = fetch_sample(sample, progress)
+    return read_slide(path)
+
+
+# The manifest can only name functions that take nothing.
+tcga_19_1788, tcga_du_a7tc, tcga_cs_4941, tcga_ht_7472, tcga_fg_6692 = (
+    partial(download, each) for each in TCGA_SAMPLES
+)
+
+
+def _layers() -> list[Any]:
+    viewer = napari.current_viewer()
+    return list(viewer.layers) if viewer else []
+
+
+def _slide_frame() -> tuple[tuple[float, float] | None, tuple[int, int]]:
+    """The µm/px and bounds origin of the slide in the window."""
+    slides = [layer.metadata for layer in _layers() if SLIDE_KEY in layer.metadata]
+    return (slides[-1]["spacing"], slides[-1]["bounds_origin"]) if slides else (None, (0, 0))
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    """napari calls readers on the GUI thread, and its own progress bar hides in a closed panel."""
+    if QApplication.instance() is None:
+        yield silent
+        return
+    dialog, text = QProgressDialog(QApplication.activeWindow()), widgets.label()
+    dialog.setLabel(text)
+    dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
+
+    def report(stage: str, done: int, total: int) -> None:
+        if dialog.wasCanceled():
+            raise Cancelled
+        text.setText(stage)
+        dialog.setValue(99 * done // max(total, 1))
+        dialog.show()
+        QApplication.processEvents()
+
+    try:
+        yield report
+    except Cancelled:
+        raise GliomaError("Opening was cancelled.") from None
+    finally:
+        dialog.reset()
+        dialog.deleteLater()
