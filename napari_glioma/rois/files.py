@@ -27,7 +27,7 @@ def read_annotations(path: str | Path, origin: tuple[int, int] = (0, 0)) -> Anno
         if not data.lstrip(_BEFORE_THE_FIRST_SIGN).startswith(b"<"):
             annotations = geojson.read(data)
             with reading("a position"):
-                return _shifted(annotations, origin[0], origin[1])
+                return _shifted(annotations, *origin)
         root = markup.parse(data)
         if root.tag == asap.ROOT:
             return asap.read(root)
@@ -89,6 +89,8 @@ def _read_bytes(path: Path) -> bytes:
     """Counting signs is quick, and bounds the memory that parsing will take."""
     with path.open("rb") as file:
         data = file.read(MAX_MEGABYTES * 2**20 + 1)
+    if not data.strip():
+        raise GliomaError("it is empty")
     if len(data) > MAX_MEGABYTES * 2**20:
         raise too_many("MB", MAX_MEGABYTES)
     elements = MAX_VERTICES + 10 * MAX_REGIONS

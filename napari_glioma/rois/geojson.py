@@ -45,12 +45,16 @@ def read(data: bytes) -> Annotations:
 
 def write(annotations: Annotations, measurements: Mapping[str, Mapping[str, float]]) -> str:
     """`measurements` are by region id."""
-    return collection(_annotation(roi, annotations.colour(roi), measurements.get(roi.id)) for roi in annotations.rois)
+    features = (_annotation(roi, annotations.colour(roi), measurements.get(roi.id)) for roi in annotations.rois)
+    return "".join(collection(features))
 
 
-def collection(features: Iterable[Json]) -> str:
-    lines = ",\n".join(json.dumps(each, ensure_ascii=False, allow_nan=False) for each in features)
-    return f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n'
+def collection(features: Iterable[Json]) -> Iterator[str]:
+    """The text of a FeatureCollection, a feature at a time."""
+    yield '{"type": "FeatureCollection", "features": ['
+    for place, feature in enumerate(features):
+        yield (",\n" if place else "\n") + json.dumps(feature, ensure_ascii=False, allow_nan=False)
+    yield "\n]}\n"
 
 
 def classification(name: str, colour: str) -> Json:

@@ -1,6 +1,8 @@
 """From the vertices that people draw to valid geometry, and back."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -65,6 +67,18 @@ def snap(geometry: shapely.Geometry) -> shapely.Geometry:
         return area
     rounded = shapely.set_precision(geometry, GRID, mode="pointwise")
     return rounded if shapely.get_dimensions(geometry) == 0 else path(shapely.get_coordinates(rounded).tolist())
+
+
+def mask(area: shapely.Geometry, size: tuple[int, int]) -> NDArray[np.bool_]:
+    """(height, width): the pixels whose centre an area holds, by counting the edges to the left of each."""
+    width, height = size
+    flips = np.zeros((height, width + 1), bool)
+    for ring in shapely.get_rings(shapely.get_parts(area)):
+        for (x0, y0), (x1, y1) in pairwise(shapely.get_coordinates(ring) - 0.5):
+            rows = np.arange(max(math.ceil(min(y0, y1)), 0), min(math.ceil(max(y0, y1)), height))
+            columns = np.ceil(x0 + (rows - y0) * (x1 - x0) / (y1 - y0))
+            flips[rows, columns.clip(0, width).astype(int)] ^= True
+    return np.logical_xor.accumulate(flips[:, :width], axis=1)
 
 
 def alike(one: shapely.Geometry, other: shapely.Geometry) -> bool:

@@ -119,7 +119,7 @@ def test_negative_regions_cut_holes_but_spare_islands_and_are_never_lost(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "not whole JSON"),
+        ("", "is empty"),
         (json.dumps([feature()])[:-5], "not whole JSON"),
         (b"\x89PNG\r\n\x1a\n\xff", "not JSON or XML"),
         ({"images": []}, "not GeoJSON"),

@@ -1,0 +1,60 @@
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import shapely
+
+from napari_glioma.review import suggest
+from tests.analyses import random_analysis
+
+
+def for_reason(suggestions, words):
+    return [each for each in suggestions if words in each.roi.reason]
+
+
+def test_each_scale_and_class_of_the_differential_takes_its_turn():
+    suggestions = suggest(random_analysis((8192, 6144)))
+    assert [(each.roi.name, each.magnification) for each in suggestions[:6]] == [
+        ("GBM evidence 1", 20),
+        ("AA evidence 1", 20),
+        ("Attention 1", 5),
+        ("Attention 2", 10),
+        ("Attention 3", 40),
+        ("GBM evidence 2", 20),
+    ]
+    assert list(Counter(each.roi.reason for each in suggestions).values()) == [3] * 5
+    assert {each.roi.status for each in suggestions} == {"suggested"}
+    assert suggestions == suggest(random_analysis((8192, 6144)))
+
+
+def test_planted_hot_spots_come_first_and_only_once():
+    analysis = random_analysis(origin=(-20.0, -10.0))
+    maps, spot = analysis.maps, shapely.box(1000, 1000, 1200, 1200)
+    maps.unfamiliar[:] = False
+    maps.instances["subtype"][maps.finest.within(spot)] = (0, 0, 0, 0, 1)
+    maps.attention[-1].weights[maps.finest.index_at(3000, 500)] = 1
+    suggestions = suggest(analysis)
+    evidence = [each.roi.geometry.intersects(spot) for each in for_reason(suggestions, "Glioblastoma")]
+    assert evidence == [True, False, False]
+    assert for_reason(suggestions, "40x")[0].roi.geometry.contains(shapely.Point(3000, 500))
+    for one, other in combinations(suggestions, 2):
+        if 0.5 <= one.magnification / other.magnification <= 2:
+            assert one.roi.geometry.distance(other.roi.geometry) >= 256
+    assert all(shapely.box(0, 0, 4096, 3072).covers(each.roi.geometry) for each in suggestions)
+
+
+def test_artefacts_and_unfamiliar_tissue_are_passed_over():
+    analysis = random_analysis()
+    analysis.maps.unfamiliar[:] = analysis.maps.finest.centres[:, 1] < 1024
+    suggestions = suggest(analysis, excluded=shapely.box(0, 0, 2048, 3072))
+    assert suggestions
+    assert (np.array([each.roi.geometry.bounds[:2] for each in suggestions]) >= (2048, 1024)).all()
+
+
+def test_a_withheld_call_suggests_attention_alone():
+    suggestions = suggest(random_analysis(withheld=True))
+    assert len(for_reason(suggestions, "Most attended")) == len(suggestions) == 9
+
+
+def test_no_tissue_gives_no_suggestions(empty):
+    assert suggest(empty) == []
