@@ -43,7 +43,7 @@ def write_slide(path, pixels, mpp=2.0, *, downsamples=(1, 4), tile=256, compress
     height, width = pixels.shape[:2]
     options = {"photometric": "rgb", "metadata": None, **options}
     if compression in ("jpeg", "zlib"):
-        options["compressionargs"] = {"level": 90 if compression == "jpeg" else 1}
+        options["compressionargs"] = {"level": 90 if compression == "jpeg" else 1, **options.get("compressionargs", {})}
     if aperio:
         options["description"] = f"Aperio Image Library\n{width}x{height}|AppMag = 20" + (
             f"|MPP = {mpp}" if mpp else ""

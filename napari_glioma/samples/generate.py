@@ -4,6 +4,7 @@ import csv
 import sys
 import uuid
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -35,7 +36,7 @@ def write_slide(folder: Path, seed: int = SEED, size_um: tuple[int, int] = (3584
 
     with tifffile.TiffWriter(folder / SYNTHETIC_NAME) as tiff:
 
-        def add(picture: Image.Image, description: str, **options: object) -> None:
+        def add(picture: Image.Image, description: str, **options: Any) -> None:
             description = f"Aperio format, synthetic\n{description}"
             tiff.write(np.asarray(picture), photometric="rgb", description=description, metadata=None, **options)
 

@@ -183,7 +183,7 @@ class _Section:
         return start + moves.cumsum() - moves[0]
 
     def _at(self, plan: Plan, points: complex | NDArray[np.complex128]) -> float:
-        rows, columns = (np.int_(part / PLAN_MPP) for part in (np.imag(points), np.real(points)))
+        rows, columns = np.int_(points.imag / PLAN_MPP), np.int_(points.real / PLAN_MPP)
         return plan[rows % plan.shape[0], columns % plan.shape[1]]
 
     def _noise(self, grain: float) -> Plan:
@@ -193,7 +193,7 @@ class _Section:
         return Image.fromarray(plan.clip(0, 255).astype(np.uint8)).resize(self.size, Image.Resampling.BILINEAR)
 
 
-def _ellipse(turns: float | NDArray[np.float64], stretch: float) -> NDArray[np.complex128]:
+def _ellipse(turns: float | NDArray[np.floating], stretch: float) -> NDArray[np.complex128]:
     """Points on an ellipse with the area of the unit circle."""
     return np.cos(turns) * stretch**0.5 + 1j * np.sin(turns) / stretch**0.5
 

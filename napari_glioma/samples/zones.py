@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 PLAN_MPP = 4.0
-Plan = NDArray[np.float32]
+Plan = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ def noise(random: np.random.Generator, shape: tuple[int, ...], grain: float) -> 
 
 
 def biopsy(random: np.random.Generator, width_um: float, height_um: float) -> Zones:
-    """A lobulated fragment, oligodendroglial on the left and dense and necrotic on the right, with a crumb beside it."""
+    """A lobulated fragment and a crumb: oligodendroglial on the left, dense and necrotic on the right."""
     shape = round(height_um / PLAN_MPP), round(width_um / PLAN_MPP)
 
     def ragged(largest: float) -> Plan:
-        return sum(noise(random, shape, largest / 2**octave) * 0.52**octave for octave in range(6))
+        return np.sum([noise(random, shape, largest / 2**octave) * 0.52**octave for octave in range(6)], axis=0)
 
     y, x = np.indices(shape, np.float32) / shape[1] + 0.018 * np.stack([ragged(130), ragged(130)])
 

@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,36 +31,30 @@ def pyramid(slide: Slide, progress: Progress = silent) -> list["dask.array.Array
     rows, columns = -(-slide.height // 2**top), -(-slide.width // 2**top)
     return [
         dask.array.from_array(
-            _Reader(slide, 2**level, (rows << (top - level), columns << (top - level), 3)),
+            _VirtualLevel(slide, 2**level, (rows << (top - level), columns << (top - level), 3)),
             chunks=(_CHUNK, _CHUNK, 3),
             name=f"slide-{uuid.uuid4().hex}",
             meta=np.empty((0, 0, 0), np.uint8),
-            fancy=False,
+            getitem=_read_chunk,
+            inline_array=True,
         )
         for level in range(top + 1)
     ]
 
 
-class _Reader:
+@dataclass(frozen=True)
+class _VirtualLevel:
     """As much of an array as dask needs."""
 
+    slide: Slide
+    step: int
+    shape: tuple[int, int, int]
     dtype = np.dtype(np.uint8)
     ndim = 3
 
-    def __init__(self, slide: Slide, step: int, shape: tuple[int, int, int]) -> None:
-        self._slide, self._step, self.shape = slide, step, shape
 
-    def __getitem__(self, key: tuple[slice | int, ...]) -> Pixels:
-        # dask folds the caller's own indexing into the key, so it may hold single indices and steps.
-        rows, columns = (np.arange(*_bounds(part, length)) for part, length in zip(key[:2], self.shape, strict=False))
-        if not rows.size or not columns.size:
-            return np.broadcast_to(np.uint8(0), self.shape)[key]
-        top, bottom, left, right = int(rows.min()), int(rows.max()) + 1, int(columns.min()), int(columns.max()) + 1
-        step = self._step
-        pixels = self._slide.read((left * step, top * step, right * step, bottom * step), (right - left, bottom - top))
-        within = (slice(None, None, part.step) if isinstance(part, slice) else 0 for part in key[:2])
-        return self._slide.for_display(pixels)[(*within, *key[2:])]
-
-
-def _bounds(part: slice | int, length: int) -> tuple[int, ...]:
-    return part.indices(length) if isinstance(part, slice) else (part % length, part % length + 1)
+def _read_chunk(level: _VirtualLevel, key: tuple[slice, slice, slice]) -> Pixels:
+    """Unlike dask's own getter, this one is always asked for a whole chunk."""
+    rows, columns, _ = key
+    box = columns.start * level.step, rows.start * level.step, columns.stop * level.step, rows.stop * level.step
+    return level.slide.for_display(level.slide.read(box, (columns.stop - columns.start, rows.stop - rows.start)))

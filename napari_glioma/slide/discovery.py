@@ -6,7 +6,22 @@ from collections.abc import Iterable
 from pathlib import Path
 
 SLIDE_EXTENSIONS = (
-    *(".svs", ".tif", ".tiff", ".btf", ".tf2", ".tf8", ".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".bif"),
+    *(
+        ".svs",
+        ".tif",
+        ".tiff",
+        ".btf",
+        ".tf2",
+        ".tf8",
+        ".ptif",
+        ".qptiff",
+        ".ndpi",
+        ".vms",
+        ".vmu",
+        ".scn",
+        ".mrxs",
+        ".bif",
+    ),
     *(".svslide", ".czi", ".avs", ".dcm", ".png", ".jpg", ".jpeg"),
 )
 _WHOLE_SLIDE_CLASS = "1.2.840.10008.5.1.4.1.1.77.1.6"

@@ -1,7 +1,9 @@
 """From a path to a slide, or to the reason why there is none."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import openslide
@@ -16,10 +18,11 @@ from napari_glioma.slide.picture import open_picture
 from napari_glioma.slide.resolution import checked_mpp, save_answer, saved_answer
 from napari_glioma.slide.scanner import bounds_origin, open_scanner_file
 from napari_glioma.slide.slide import Slide
-from napari_glioma.slide.source import MAX_PIXELS, MAX_SIDE, Source, UnreadableTile
+from napari_glioma.slide.source import Refused, Source, UnreadableTile
 from napari_glioma.slide.tiff import open_tiff
-from napari_glioma.slide.tiff_levels import JpegLevel
+from napari_glioma.slide.tiff_levels import TiffLevel
 
+_APERIO_JPEG_2000 = (33003, 33005)
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -32,7 +35,6 @@ def open_slide(path: str | Path, mpp: float | None = None) -> Slide:
         with ExitStack() as on_failure:
             source = _open_source(file)
             on_failure.callback(source.close)
-            _check(source)
             identity = fingerprint(file, source.levels[0].width * source.levels[0].height, source.companions_hash)
             slide = Slide(path, name, source, identity, mpp or saved_answer(identity))
             on_failure.pop_all()
@@ -60,7 +62,7 @@ def _main_file(path: Path) -> tuple[Path, str]:
     is_folder = path.is_dir()
     if not is_folder and not is_dicom(path):
         return path, path.name
-    folder = (path if is_folder else path.parent).absolute()
+    folder = (path if is_folder else path.parent).resolve()
     every = dicom_series(filter(is_dicom, folder.iterdir()))
     chosen = every if is_folder else [members for members in every if folder / path.name in members]
     if len(chosen) == 1:
@@ -71,46 +73,69 @@ def _main_file(path: Path) -> tuple[Path, str]:
 
 
 def _open_source(path: Path) -> Source:
+    """Through the first reader that gets pixels out of the file. If none does, the first one's failure is the cause."""
+    failures = []
+    for reader in _readers(path):
+        try:
+            with ExitStack() as on_failure:
+                source = reader(path)
+                on_failure.callback(source.close)
+                _require_a_good_tile(source)
+                on_failure.pop_all()
+                return source
+        except Refused:
+            raise
+        except Exception as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _readers(path: Path) -> list[Callable[[Path], Source]]:
     if path.exists() and not path.is_file():
         raise ValueError("it is not an ordinary file")
     with path.open("rb") as file:
         signature = file.read(4)
     vendor = openslide.OpenSlide.detect_format(path)
-    if vendor in (None, "aperio", "generic-tiff") and signature in _TIFF_SIGNATURES:
-        return _open_plain_tiff(path, vendor)
+    if signature in _TIFF_SIGNATURES and vendor != "dicom":
+        # tifffile knows more layouts, and lets JPEG tiles be decoded directly. OpenSlide knows how vendors stitch.
+        match vendor:
+            case None:
+                return [open_tiff]
+            case "aperio":
+                return [_open_aperio, open_scanner_file]
+            case "generic-tiff":
+                return [_open_with_bounds, open_scanner_file]
+        return [open_scanner_file, open_tiff]
     if vendor is not None:
-        return open_scanner_file(path)
+        return [open_scanner_file]
     if path.suffix.lower() == ".mrxs":  # By itself it is a JPEG thumbnail, which must not pass for the slide.
         raise GliomaError(f"{path} is only part of a MIRAX slide. Put its data folder, {path.stem}, beside it.")
     if signature == b"\x89PNG":
-        return open_picture(path, PngImageFile)
+        return [partial(open_picture, decoder=PngImageFile)]
     if signature.startswith(b"\xff\xd8"):
-        return open_picture(path, JpegImageFile)
+        return [partial(open_picture, decoder=JpegImageFile)]
     raise ValueError("it is damaged, or not in a format that can be read" if signature else "the file is empty")
 
 
-def _open_plain_tiff(path: Path, vendor: str | None) -> Source:
-    """Through tifffile, which knows more layouts and lets JPEG tiles be decoded directly."""
+def _open_aperio(path: Path) -> Source:
+    """Aperio's JPEG 2000 has colour conventions of its own, which are left to OpenSlide."""
     source = open_tiff(path)
-    with suppress(openslide.OpenSlideError):
-        if vendor == "aperio" and not isinstance(source.levels[0], JpegLevel):
-            # Aperio's JPEG 2000 has colour conventions of its own, which OpenSlide knows.
-            through_openslide = replace(open_scanner_file(path), spacing=source.spacing)
-            source.close()
-            return through_openslide
-        if vendor == "generic-tiff":
-            with openslide.OpenSlide(path) as slide:
-                return replace(source, bounds_origin=bounds_origin(slide))
+    finest = source.levels[0]
+    if isinstance(finest, TiffLevel) and finest.compression in _APERIO_JPEG_2000:
+        source.close()
+        return replace(open_scanner_file(path), spacing=source.spacing)
     return source
 
 
-def _check(source: Source) -> None:
-    width, height = source.levels[0].width, source.levels[0].height
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise GliomaError(
-            f"The slide claims to be {width:,} × {height:,} px, over the limit of {MAX_SIDE:,} px a side and "
-            f"{MAX_PIXELS // 10**9} gigapixels. If it really is, crop it or export it at a lower magnification."
-        )
+def _open_with_bounds(path: Path) -> Source:
+    """QuPath crops a TIFF with missing tiles to the bounds that OpenSlide finds, so exports need those."""
+    source = open_tiff(path)
+    with suppress(openslide.OpenSlideError), openslide.OpenSlide(path) as slide:
+        return replace(source, bounds_origin=bounds_origin(slide))
+    return source
+
+
+def _require_a_good_tile(source: Source) -> None:
     cause = None
     for level in reversed(source.levels):
         for column, row in level.scattered_tiles():

@@ -6,16 +6,12 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from napari_glioma.slide.resolution import MICRONS_PER_INCH, spacing_from_density
-from napari_glioma.slide.source import MAX_PIECE_PIXELS, ArrayLevel, Source, on_white, to_bytes, white_level
+from napari_glioma.slide.source import ArrayLevel, Source, check_piece, on_white, to_bytes, white_level
 
 
 def open_picture(path: Path, decoder: type[ImageFile.ImageFile]) -> Source:
     with decoder(path) as image:
-        if image.width * image.height > MAX_PIECE_PIXELS:
-            raise ValueError(
-                f"at {image.width:,} × {image.height:,} px it is over the limit of "
-                f"{MAX_PIECE_PIXELS // 10**6} megapixels for a {image.format} picture"
-            )
+        check_piece(*image.size)
         if image.mode.startswith("I"):
             grey = np.asarray(image)
             pixels = to_bytes(grey, white_level(grey.max()))[..., None].repeat(3, axis=2)

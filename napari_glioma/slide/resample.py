@@ -30,12 +30,18 @@ def resample(level: Level, box: Box, size: tuple[int, int]) -> tuple[Pixels, NDA
     width, height = size
     in_level = np.divide(box, level.downsample * 2)
     ratios = (in_level[2:] - in_level[:2]) / size
-    shrink = 1
-    while 2 * shrink <= ratios.min() * TOLERANCE and math.gcd(level.tile_width, level.tile_height) % (2 * shrink) == 0:
-        shrink *= 2
+    shrink = _shrink(level, float(ratios.min()))
     pixels, lost = np.full((height, width, 3), WHITE, np.uint8), np.zeros((height, width), bool)
     _paint(level, shrink, tuple((in_level / shrink).tolist()), pixels, lost)
     return pixels, lost
+
+
+def _shrink(level: Level, ratio: float) -> int:
+    """How far tiles are shrunk as they are decoded. Halving a ratio of three would spoil its average."""
+    shrink, tile = 1, math.gcd(level.tile_width, level.tile_height)
+    while 2 * shrink <= ratio * TOLERANCE and tile % (2 * shrink) == 0 and round(ratio / shrink, 6) != 3:
+        shrink *= 2
+    return shrink
 
 
 def _paint(level: Level, shrink: int, box: Box, pixels: Pixels, lost: NDArray[np.bool_]) -> None:
@@ -50,7 +56,7 @@ def _paint(level: Level, shrink: int, box: Box, pixels: Pixels, lost: NDArray[np
     x0, x1 = _span(left, right, margin, level_width)
     y0, y1 = _span(top, bottom, margin, level_height)
 
-    if np.allclose(box, (x0, y0, x0 + width, y0 + height), rtol=0, atol=_EPSILON):
+    if math.dist(box, (x0, y0, x0 + width, y0 + height)) < _EPSILON:
         for area in _assemble(level, shrink, (x0, y0, x1, y1), pixels):
             lost[area] = True
     elif (x1 - x0) * (y1 - y0) > _MOSAIC_PIXELS and lost.size > 1:

@@ -38,7 +38,7 @@ def checked_mpp(mpp: float) -> float:
 
 def spacing_from_density(density: tuple[float, float], microns_per_unit: float) -> Spacing | None:
     """From a file's pixels per unit, unless that is a default which the writing program filled in."""
-    if not all(value > 0 for value in density) or density[0] == 1:
+    if not all(value > 0 for value in density):
         return None
     x, y = (microns_per_unit / float(value) for value in density)
     return None if any(math.isclose(MICRONS_PER_INCH / x, dpi, rel_tol=1e-4) for dpi in _PRINT_DPI) else (x, y)
@@ -49,16 +49,13 @@ def save_answer(fingerprint: str, mpp: float) -> None:
 
 
 def saved_answer(fingerprint: str) -> float | None:
-    path = _answer_path(fingerprint)
+    """NaN if it cannot be read, so that it is asked for again: the file's figure may be one that the user corrected."""
     try:
-        return _Answer.model_validate_json(path.read_bytes()).mpp
+        return _Answer.model_validate_json(_answer_path(fingerprint).read_bytes()).mpp
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValidationError) as error:
-        # Falling back on the file's figure would bring back the very one that the user corrected.
-        raise GliomaError(
-            f"The µm/px saved for this slide cannot be read from {path}. Delete that file and give the figure again."
-        ) from error
+    except (OSError, ValidationError):
+        return math.nan
 
 
 def _answer_path(fingerprint: str) -> Path:

@@ -1,13 +1,12 @@
 """The scanners' own formats, read through OpenSlide."""
 
-import math
 import threading
 from pathlib import Path
 
 import openslide
 from PIL import Image
 
-from napari_glioma.slide.source import Level, Pixels, Source, on_white, shrunk
+from napari_glioma.slide.source import Level, Pixels, Source, check_piece, on_white, shrunk, stamp
 
 _NAMES = {"dicom": "DICOM", "mirax": "MIRAX", "generic-tiff": "TIFF"}
 _CACHE_BYTES = 16 * 2**20
@@ -21,7 +20,7 @@ class _Handle:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._identity = self._identify()
+        self._stamp = stamp(path.stat())
         self._slide: openslide.OpenSlide | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -35,6 +34,7 @@ class _Handle:
             return self._slide
 
     def read(self, location: tuple[int, int], level: int, size: tuple[int, int]) -> Image.Image:
+        self._check_unchanged()
         slide = self.get()
         try:
             return slide.read_region(location, level, size)
@@ -57,13 +57,12 @@ class _Handle:
         with self._lock:
             self._closed, self._slide = True, None
 
-    def _identify(self) -> tuple[int, int]:
-        status = self._path.stat()
-        return status.st_size, status.st_mtime_ns
+    def _check_unchanged(self) -> None:
+        if stamp(self._path.stat()) != self._stamp:
+            raise OSError("the file has changed since it was opened")
 
     def _open(self) -> openslide.OpenSlide:
-        if self._identify() != self._identity:
-            raise OSError("the file has changed since it was opened")
+        self._check_unchanged()
         slide = openslide.OpenSlide(self._path)
         slide.set_cache(openslide.OpenSlideCache(_CACHE_BYTES))
         return slide
@@ -73,13 +72,14 @@ class _ScannerLevel(Level):
     def __init__(self, handle: _Handle, index: int) -> None:
         slide = handle.get()
         # The file's own tiles where they are of a handy size, so that a bad one takes no neighbours with it.
-        stated = (int(slide.properties.get(f"openslide.level[{index}].tile-{side}", 0)) for side in ("width", "height"))
+        stated = [int(slide.properties.get(f"openslide.level[{index}].tile-{side}", 0)) for side in ("width", "height")]
+        check_piece(*stated)
         width, height = (side if 64 <= side <= 2048 else 512 for side in stated)
         super().__init__(slide.level_dimensions[index], (width, height), (slide.level_downsamples[index],) * 2)
         self._handle, self._index = handle, index
 
     def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
-        location = math.ceil(left * self.downsample[0]), math.ceil(top * self.downsample[1])
+        location = round(left * self.downsample[0]), round(top * self.downsample[1])
         return shrunk(on_white(self._handle.read(location, self._index, (width, height))), shrink)
 
 

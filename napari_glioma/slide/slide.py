@@ -3,7 +3,9 @@
 import io
 import math
 import threading
+import weakref
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +25,7 @@ from napari_glioma.slide.source import ArrayLevel, Box, Level, Pixels, Source, S
 _OVERVIEW_PIXELS = 32 * 10**6
 """A slide whose coarsest level is larger than this gets one more, in memory."""
 _BAND_PIXELS = 16 * 10**6
+_BAND_THREADS = 4
 
 
 class Slide:
@@ -35,11 +38,12 @@ class Slide:
         self.width, self.height = source.levels[0].width, source.levels[0].height
         self.downsamples = tuple(sum(level.downsample) / 2 for level in source.levels)
         self.bounds_origin = source.bounds_origin
-        self.spacing: Spacing | None = (mpp, mpp) if mpp else plausible(source.spacing)
+        self.spacing = plausible((mpp, mpp) if mpp else source.spacing)
         self._source = source
         self._levels = list(source.levels)
         self._overview_lost: NDArray[np.bool_] | None = None
         self._overview_lock = threading.Lock()
+        weakref.finalize(self, source.close)  # Or cached tiles would hold a forgotten slide's file open.
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +69,10 @@ class Slide:
         if self.spacing is not None:
             return self.spacing
         stated = self._source.spacing
-        cause = f"states an implausible {stated[0]:.4g} µm/px" if stated else "does not state its µm/px"
+        if plausible(stated):
+            cause = "has a corrected µm/px on record that cannot be read"
+        else:
+            cause = f"states an implausible {_figures(stated)} µm/px" if stated else "does not state its µm/px"
         raise GliomaError(
             f"{self.name} {cause}. Give the scanner's figure, in the viewer or with --mpp: "
             "a 40x scan is about 0.25, and a 20x scan about 0.5."
@@ -81,8 +88,8 @@ class Slide:
         for column, row in level.scattered_tiles():
             with suppress(UnreadableTile):
                 pixels = TILES.tile(level, column, row, 1)[::4, ::4]
-                lit += np.count_nonzero(pixels.max(axis=2) > 8)  # Some scanners fill their gaps with black.
-                light += np.count_nonzero(pixels.min(axis=2) > 40)
+                lit += (pixels.max(axis=2) > 8).sum()  # Some scanners fill their gaps with black.
+                light += (pixels.min(axis=2) > 40).sum()
         return bool(light >= lit / 10)
 
     def details(self) -> dict[str, str]:
@@ -92,9 +99,8 @@ class Slide:
             details["Resolution"] = "unknown"
         else:
             x, y = self.spacing
-            figures = dict.fromkeys((f"{x:.4g}", f"{y:.4g}"))
             origin = "" if self.spacing == self._source.spacing else " (given, not from the file)"
-            details["Resolution"] = f"{' × '.join(figures)} µm/px{origin}"
+            details["Resolution"] = f"{_figures(self.spacing)} µm/px{origin}"
             details["Extent"] = f"{self.width * x / 1000:.2f} × {self.height * y / 1000:.2f} mm"
         details["Downsamples"] = ", ".join(f"{downsample:.4g}" for downsample in self.downsamples)
         details["Image"] = "colour brightfield" if self.is_brightfield else "grey or fluorescence"
@@ -130,11 +136,18 @@ class Slide:
         level = cheapest_level(self._levels, step)
         decoded_per_row = width * math.prod(step) / math.prod(level.downsample)
         rows = int(np.clip(_BAND_PIXELS / decoded_per_row, 1, 256))
-        for start in range(0, height, rows):
-            progress(stage, start, height)
+
+        def read_band(start: int) -> tuple[slice, Pixels, NDArray[np.bool_]]:
             stop = min(start + rows, height)
             band = (left, top + start * step[1], right, top + stop * step[1])
-            yield slice(start, stop), *self.read_checked(band, (width, stop - start))
+            return slice(start, stop), *self.read_checked(band, (width, stop - start))
+
+        starts = range(0, height, rows)
+        with ThreadPoolExecutor(_BAND_THREADS) as pool:
+            # A few at a time, which bounds both the memory and the wait after a cancellation.
+            for first in range(0, len(starts), _BAND_THREADS):
+                progress(stage, starts[first], height)
+                yield from pool.map(read_band, starts[first : first + _BAND_THREADS])
         progress(stage, height, height)
 
     def build_overview(self, progress: Progress = silent) -> None:
@@ -179,6 +192,10 @@ class Slide:
             )
         except (OSError, ImageCms.PyCMSError):  # Damaged, or meant for grey.
             return None
+
+
+def _figures(spacing: Spacing) -> str:
+    return " × ".join(dict.fromkeys(f"{value:.4g}" for value in spacing))
 
 
 def _nearest(mask: NDArray[np.bool_], level: Level, box: Box, size: tuple[int, int]) -> NDArray[np.bool_]:

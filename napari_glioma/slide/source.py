@@ -1,5 +1,6 @@
 """What every file format is boiled down to: levels of tiles, and a few facts."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -27,11 +28,20 @@ class UnreadableTile(Exception):
     """The message is the cause."""
 
 
+class Refused(Exception):
+    """A file that it is unsafe to read, so that no other reader is tried. The message is the cause."""
+
+
 class Level:
     """One resolution of a slide, as a grid of tiles. Formats supply `_decode`."""
 
     def __init__(self, size: tuple[int, int], tile: tuple[int, int], downsample: tuple[float, float]) -> None:
         self.width, self.height = size
+        if max(size) > MAX_SIDE or self.width * self.height > MAX_PIXELS:
+            raise Refused(
+                f"at {self.width:,} × {self.height:,} px it is over the limit of {MAX_SIDE:,} px a side "
+                f"and {MAX_PIXELS // 10**9} gigapixels"
+            )
         self.tile_width, self.tile_height = tile
         self.downsample = downsample
 
@@ -49,7 +59,8 @@ class Level:
     def scattered_tiles(self, side: int = 5) -> Iterator[tuple[int, int]]:
         """Columns and rows of a few tiles from all over the level."""
         last = (self.width - 1) // self.tile_width, (self.height - 1) // self.tile_height
-        return product(*(sorted({round(end * step / (side - 1)) for step in range(side)}) for end in last))
+        columns, rows = (sorted({round(end * step / (side - 1)) for step in range(side)}) for end in last)
+        return product(columns, rows)
 
     def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
         raise NotImplementedError
@@ -80,6 +91,20 @@ class Source:
     """Stands for the other files of a format that has several."""
     label: Callable[[], Pixels | None] = lambda: None
     close: Callable[[], None] = lambda: None
+
+
+def check_piece(width: int, height: int) -> None:
+    """OpenSlide ends the whole process when it cannot allocate a tile."""
+    if width * height > MAX_PIECE_PIXELS:
+        raise Refused(
+            f"it is stored in pieces of {width:,} × {height:,} px, too large to decode: "
+            f"the limit is {MAX_PIECE_PIXELS // 10**6} megapixels"
+        )
+
+
+def stamp(status: os.stat_result) -> tuple[int, int]:
+    """Changes when a file is written over, after which its pixels may be another slide's."""
+    return status.st_size, status.st_mtime_ns
 
 
 def shrunk(pixels: Pixels, factor: int) -> Pixels:

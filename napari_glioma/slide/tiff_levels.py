@@ -1,10 +1,12 @@
 """The tiles and strips of a TIFF, decoded one at a time."""
 
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import simplejpeg
@@ -13,13 +15,14 @@ from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
 
 from napari_glioma.slide.source import (
-    MAX_PIECE_PIXELS,
     WHITE,
     Level,
     Pixels,
     blank,
+    check_piece,
     on_white,
     shrunk,
+    stamp,
     to_bytes,
     white_level,
 )
@@ -28,8 +31,14 @@ Plane = TiffPage | TiffFrame
 
 # Adobe's marker, which tells the decoder that a JPEG holds RGB rather than YCbCr. TIFF says so in a tag instead.
 _HOLDS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+_DECODED_TO_RGB: set[int] = {COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY}
 _JPEG_SHRINK = 8
 _BAND_ROWS = 32
+
+
+def header(plane: Plane) -> TiffPage:
+    """The page with the plane's tags, which a frame shares with the first of its kind."""
+    return cast(TiffPage, plane.keyframe)
 
 
 class SharedFile:
@@ -37,16 +46,18 @@ class SharedFile:
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("rb", buffering=0)
-        self._size = path.stat().st_size
+        self._stamp = stamp(os.fstat(self._file.fileno()))
         self._lock = threading.Lock()
 
     def read(self, offset: int, count: int) -> bytes:
         with self._lock:
+            status = os.fstat(self._file.fileno())
+            if stamp(status) != self._stamp:
+                raise OSError("the file has changed since it was opened")
+            if offset + count > status.st_size:
+                raise EOFError("the file ends early")
             self._file.seek(offset)
-            data = self._file.read(count) if offset + count <= self._size else b""
-        if len(data) < count:
-            raise EOFError("the file ends early")
-        return data
+            return self._file.read(count)
 
     def close(self) -> None:
         with self._lock:
@@ -60,12 +71,18 @@ class TiffLevel(Level):
 
     def __init__(self, file: SharedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> None:
         self._file, self._planes = file, planes
-        self._page = page = planes[0].keyframe
+        self._page = page = header(planes[0])
+        self.compression, self._dtype = page.compression, np.dtype(page.dtype)
         width, height = page.imagewidth, page.imagelength
+        if not width or not height:
+            raise ValueError("its image has no pixels")
         self._piece = (page.tilewidth, page.tilelength) if page.is_tiled else (width, min(page.rowsperstrip, height))
         super().__init__((width, height), self._tile_size(), (full_size[0] / width, full_size[1] / height))
+        needed = -(-width // self._piece[0]) * -(-height // self._piece[1])
+        if (listed := len(page.dataoffsets)) < needed:
+            raise ValueError(f"it lists only {listed:,} of the {needed:,} pieces that its size calls for")
         # tifffile reads these from the file on first use, and its handle does not outlive the opening.
-        self._decompress, self._tables, self._palette = page.decode, page.jpegtables, page.colormap
+        self._decompress, self._palette = page.decode, page.colormap
 
     def measure_white(self) -> float:
         if self._page.bitspersample <= 8:
@@ -75,14 +92,13 @@ class TiffLevel(Level):
             left, top = column * self.tile_width, row * self.tile_height
             size = min(self.tile_width, self.width - left), min(self.tile_height, self.height - top)
             with suppress(Exception):  # A bad tile is reported when it is read.
-                samples = self._samples(left, top, *size)
-                brightest = max(brightest, float(samples[np.isfinite(samples)].max()))
-        return white_level(brightest) if brightest or self._page.dtype.kind == "f" else 2.0**16 - 1
+                if (samples := self._samples(left, top, *size)) is not None:
+                    brightest = max(brightest, float(samples[np.isfinite(samples)].max()))
+        return white_level(brightest) if brightest or self._dtype.kind == "f" else 2.0**16 - 1
 
     def _tile_size(self) -> tuple[int, int]:
         width, height = self._piece
-        if width * height > MAX_PIECE_PIXELS:
-            raise ValueError(f"it is stored in pieces of {width:,} × {height:,} px, too large to decode")
+        check_piece(width, height)
         if self._page.is_tiled:
             return width, height
         # Strips have any height; bands of them can be halved several times.
@@ -112,21 +128,25 @@ class TiffLevel(Level):
 
     def _piece_at(self, plane: Plane, index: int) -> NDArray:
         data = self._file.read(plane.dataoffsets[index], plane.databytecounts[index])
-        decoded, _, shape = self._decompress(data or None, index, jpegtables=self._tables)
-        return np.full(shape[1:], self.white, self._page.dtype) if decoded is None else decoded[0]
+        decoded, _, shape = self._decompress(
+            data or None, index, jpegtables=self._page.jpegtables, jpegheader=self._page.jpegheader
+        )
+        return np.full(shape[1:], self.white, self._dtype) if decoded is None else decoded[0]
 
     def _to_rgb(self, samples: NDArray) -> Pixels:
         page = self._page
-        if page.photometric == PHOTOMETRIC.PALETTE:
+        if page.photometric == PHOTOMETRIC.PALETTE and self._palette is not None:
             return to_bytes(self._palette.T, white_level(self._palette.max()))[samples[..., 0]]
         values = to_bytes(samples, self.white)
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             values = WHITE - values
+        if page.photometric == PHOTOMETRIC.CIELAB:
+            return on_white(_image(values[..., :3], "LAB"))
         if page.photometric == PHOTOMETRIC.SEPARATED:
             return on_white(_image(values[..., :4], "CMYK"))
-        if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+        if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _DECODED_TO_RGB:
             return on_white(_image(values[..., :3], "YCbCr"))
-        if page.photometric == PHOTOMETRIC.RGB and page.extrasamples[:1] in ((1,), (2,)):
+        if page.photometric == PHOTOMETRIC.RGB and any(page.extrasamples[:1]):
             premultiplied = page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA
             return on_white(_image(values[..., :4], "RGBa" if premultiplied else "RGBA"))
         return np.ascontiguousarray(values[..., :3]) if values.shape[2] >= 3 else values[..., :1].repeat(3, axis=2)
@@ -147,7 +167,7 @@ class JpegLevel(TiffLevel):
     @cached_property
     def _header(self) -> bytes:
         colours = _HOLDS_RGB if self._page.photometric == PHOTOMETRIC.RGB else b""
-        return b"\xff\xd8" + colours + (self._tables or b"")[2:-2]
+        return b"\xff\xd8" + colours + (self._page.jpegtables or b"")[2:-2]
 
     def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
         index = top // self.tile_height * -(-self.width // self.tile_width) + left // self.tile_width
@@ -185,7 +205,7 @@ class RawLevel(TiffLevel):
 
     def _samples(self, left: int, top: int, width: int, height: int) -> NDArray:
         separate, *_, interleaved = self._page.shaped
-        dtype = self._page.dtype.newbyteorder(self._page.parent.byteorder)
+        dtype = self._dtype.newbyteorder(self._page.parent.byteorder)
         step, strip_rows = interleaved * dtype.itemsize, self._piece[1]
         strips = -(-self.height // strip_rows)
         channels = []
@@ -204,7 +224,7 @@ class RawLevel(TiffLevel):
 
 
 def tiff_level(file: SharedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> TiffLevel:
-    page = planes[0].keyframe
+    page = header(planes[0])
     kind = JpegLevel if JpegLevel.suits(page) else RawLevel if RawLevel.suits(page) else TiffLevel
     return kind(file, planes, full_size)
 

@@ -66,10 +66,12 @@ def _colours(pixels: Pixels) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     redness = red - green
     green_or_blue = (redness < -10) | (2 * redness < blue - red - 55)
     brightest = np.maximum(red, blue)
-    black = (brightest < 45) | ((brightest < 90) & (brightest - green < 28))
-    ink = green_or_blue | black
+    black_or_navy = (red < 48) | ((brightest < 90) & (brightest - green < 28))
+    ink = green_or_blue | black_or_navy
+    # The faint edge of a blue stroke is not enough to call ink, but it has no eosin in it either.
+    has_eosin = 8 * redness >= blue - red
     # JPEG smears colour, though not darkness, from tissue onto the glass beside it.
-    return (purple >= 16) & (green < 234) & ~ink, ink
+    return (purple >= 16) & has_eosin & (green < 234) & ~ink, ink
 
 
 def _tidy(stained: NDArray[np.bool_], ink: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -1,0 +1,57 @@
+"""Real slides and other projects' test files, against what OpenSlide and tifffile make of them."""
+
+import csv
+
+import numpy as np
+import openslide
+import pytest
+import tifffile
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.slide import find_tissue, open_slide, tissue_mask
+
+
+def test_every_file_opens_right_or_is_refused(real_data):
+    with (real_data / "formats" / "sources.tsv").open() as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["openslide_read"]]
+    assert len(rows) > 20
+    for row in rows:
+        path = real_data / "formats" / row["file"]
+        reader = next((name for name in ("openslide", "tifffile") if row[f"{name}_read"] == "ok"), None)
+        if reader is None:
+            with pytest.raises(GliomaError, match=path.name):
+                open_slide(path)
+            continue
+        with open_slide(path) as slide:
+            assert f"{slide.width}x{slide.height}" == row[f"{reader}_size"], path
+            stated = row[f"{reader}_mpp"].split(",")[0].rpartition(":")[2]
+            known = stated[0].isdigit() and 0.1 <= float(stated) <= 20
+            assert slide.mpp == (pytest.approx(float(stated)) if known else None), path
+            size = min(slide.width, 600), min(slide.height, 600)
+            x, y = (slide.width - size[0]) // 2, (slide.height - size[1]) // 2
+            pixels = slide.read((x, y, x + size[0], y + size[1]), size)
+        if reader == "openslide" and "orient" not in path.name:  # OpenSlide flips each tile of a rotated file.
+            with openslide.OpenSlide(path) as reference:
+                assert np.array_equal(pixels, np.asarray(reference.read_region((x, y), 0, size))[..., :3]), path
+        else:
+            expected = np.atleast_3d(tifffile.imread(path))
+            if expected.dtype == np.uint16:  # Planar, with 11 bits in use.
+                expected = expected.transpose(1, 2, 0) / 2047 * 255
+            assert np.abs(pixels - expected[y : y + size[1], x : x + size[0]].astype(float)).max() <= 1, path
+
+
+@pytest.mark.parametrize(
+    ("name", "mm2"),
+    [("unlabelled-glioma-20x", 16), ("pilocytic-40x", 4.5), ("pilocytic-5x", 41), ("meningioma-5x", 54)],
+)
+def test_tissue_areas(real_data, name, mm2):
+    with open_slide(real_data / "slides" / f"{name}.svs") as slide:
+        assert find_tissue(slide).mask.sum() * 0.008**2 == pytest.approx(mm2, rel=0.08)
+
+
+def test_cohort_regions_are_nearly_all_tissue(real_data):
+    shares = []
+    for path in sorted((real_data / "cohort" / "regions").iterdir())[::4]:
+        with open_slide(path, 2) as slide:
+            shares.append(tissue_mask(slide.read((0, 0, 256, 256), (64, 64))).mean())
+    assert min(shares) > 0.6 and np.mean(shares) > 0.98
