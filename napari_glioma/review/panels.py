@@ -54,7 +54,7 @@ def map_panels(view: View, pixels: NDArray[np.uint8], analysis: Analysis) -> lis
         palette = np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
         names = [*task.classes, "unfamiliar", *(["unreadable"] if len(maps.unreadable) else [])]
         swatches = dict(zip(names, colours, strict=False))
-        panels.append(Panel("Fields by", task.name, _paint(grey, places, palette), swatches=swatches))
+        panels.append(Panel("Class map:", task.name, _paint(grey, places, palette), swatches=swatches))
     return panels
 
 

@@ -70,7 +70,7 @@ def export_report(
         today=date.today(),
         version=version("napari-glioma"),
     )
-    write_text(path, page)
+    write_text(path, page.encode(errors="replace").decode())  # A file name need not be Unicode.
 
 
 def _jpeg(pixels: NDArray[np.uint8]) -> str:

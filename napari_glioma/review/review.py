@@ -82,7 +82,7 @@ class Review:
 
     def change(self, put: Iterable[Roi] = (), remove: Iterable[str] = ()) -> None:
         """Add or replace some regions and remove others, as one step."""
-        self._do(self._with(put, remove))
+        self._do(self._with(map(self._edited, put), remove))
 
     def add(self, *rois: Roi) -> None:
         self.change(put=rois)
@@ -93,7 +93,7 @@ class Review:
     def update(self, roi_id: str, **fields: Any) -> None:
         """Set some fields of a region. A name or a note that is typed key by key is one step."""
         typing = (roi_id, *fields) if fields.keys() <= {"name", "note"} else None
-        self._do(self._with([replace(self._findings.rois[roi_id], **fields)]), typing)
+        self._do(self._with([self._edited(replace(self._findings.rois[roi_id], **fields))]), typing)
 
     def accept(self, roi_id: str) -> None:
         self.update(roi_id, status="confirmed")
@@ -152,6 +152,12 @@ class Review:
         """Try again after a failure, and take in what other windows have saved. Says whether all is on disk."""
         self._save(self._findings)
         return self.save_error is None
+
+    def _edited(self, roi: Roi) -> Roi:
+        """A suggestion that the user has moved or renamed is no longer the model's to explain, or to take back."""
+        old = self.get(roi.id)
+        altered = old and (old.vertices, old.name) != (roi.vertices, roi.name)
+        return replace(roi, reason="") if altered and is_untouched(roi) else roi
 
     def _worked_on(self) -> set[str]:
         return {roi.id for roi in self.rois if not is_untouched(roi)}

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,7 +68,8 @@ class Store:
                     write_text(target, version.text)
                 self._seen = versions | {target: version}
                 for spare in spares:
-                    spare.unlink()
+                    with suppress(OSError):  # The save has succeeded, and a spare that stays does no harm.
+                        spare.unlink()
         except Timeout as error:
             raise GliomaError("Another window keeps this slide's review locked. Close that window.") from error
         except OSError as error:

@@ -89,7 +89,7 @@ def _evidence(analysis: Analysis, prediction: Prediction, usable: NDArray[np.boo
     for name in prediction.tasks[task.name].differential:
         probability = analysis.maps.instances[task.name][:, task.classes.index(name)]
         grid = np.pad(fields.raster(probability * usable, fill=0), (0, 1))
-        scores = sum(grid[rows + down, columns + across] for down in (0, 1) for across in (0, 1))
+        scores = np.sum([grid[rows + down, columns + across] for down in (0, 1) for across in (0, 1)], axis=0)
         reason = f"Strongest evidence for {task.full_name(name)}"
         yield _Candidates(f"{name} evidence", reason, 2 * fields.scale.field_um, _best_first(boxes, scores))
 

@@ -86,6 +86,6 @@ def _shape(pieces: list[Element], importer: Importer) -> Roi | None:
         case "polygon" | "rectangle" | "spline" | "none":
             if kind == "spline":
                 importer.warn("Splines come in as polygons through their points, which is how ASAP measures them")
-            area = shapely.union_all([importer.area([outline]) for outline in outlines])
+            area = importer.area([[outline] for outline in outlines])
             return Roi.from_shape("polygon", outlines[0]) if area.is_empty else Roi.from_geometry(area)
     raise GliomaError(f"{kind[:30]!r} is not one of ASAP's types")

@@ -11,7 +11,8 @@ from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import write_text
 from napari_glioma.rois import asap, geojson, imagescope, markup
 from napari_glioma.rois.annotations import Annotations
-from napari_glioma.rois.importing import MAX_MEGABYTES, MAX_REGIONS, MAX_VERTICES, reading, too_many
+from napari_glioma.rois.importing import reading
+from napari_glioma.rois.limits import read_bounded
 
 FORMATS = ("geojson", "asap", "imagescope")
 _BY_EXTENSION = {".geojson": "geojson", ".json": "geojson", ".xml": "asap"}
@@ -23,7 +24,8 @@ _BEFORE_THE_FIRST_SIGN = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
 def read_annotations(path: str | Path, origin: tuple[int, int] = (0, 0)) -> Annotations:
     """Read any of the dialects, told apart by content. `origin` is the slide's `bounds_origin`."""
     try:
-        data = _read_bytes(Path(path))
+        if not (data := read_bounded(Path(path))).strip():
+            raise GliomaError("it is empty")
         if not data.lstrip(_BEFORE_THE_FIRST_SIGN).startswith(b"<"):
             annotations = geojson.read(data)
             with reading("a position"):
@@ -83,17 +85,3 @@ def _shifted(annotations: Annotations, x: float, y: float) -> Annotations:
         return annotations
     rois = tuple(replace(roi, vertices=np.add(roi.vertices, (x, y)).tolist()) for roi in annotations.rois)
     return replace(annotations, rois=rois)
-
-
-def _read_bytes(path: Path) -> bytes:
-    """Counting signs is quick, and bounds the memory that parsing will take."""
-    with path.open("rb") as file:
-        data = file.read(MAX_MEGABYTES * 2**20 + 1)
-    if not data.strip():
-        raise GliomaError("it is empty")
-    if len(data) > MAX_MEGABYTES * 2**20:
-        raise too_many("MB", MAX_MEGABYTES)
-    elements = MAX_VERTICES + 10 * MAX_REGIONS
-    if sum(map(data.count, b"[{<")) > elements or sum(map(data.count, b",=")) > 4 * elements:
-        raise too_many("vertices, or as much other data", MAX_VERTICES)
-    return data

@@ -12,7 +12,8 @@ from napari_glioma.core.errors import GliomaError
 from napari_glioma.rois import labels
 from napari_glioma.rois.annotations import Annotations
 from napari_glioma.rois.geometry import box_corners, is_upright_box, snap
-from napari_glioma.rois.importing import MAX_NESTING, Importer, reading, too_many
+from napari_glioma.rois.importing import Importer, reading
+from napari_glioma.rois.limits import MAX_NESTING, too_many
 from napari_glioma.rois.roi import Roi
 
 Json = dict[str, Any]
@@ -140,7 +141,7 @@ def _shapes(geometry: Json | None, importer: Importer, depth: int) -> Iterator[R
             yield from (Roi.from_shape("line", importer.vertices(part)) for part in parts if part)
         case "polygon":
             polygons = [[importer.vertices(ring) for ring in part] for part in parts if part]
-            area = shapely.union_all([importer.area(rings) for rings in polygons])
+            area = importer.area(polygons)
             if area.is_empty:
                 yield Roi.from_shape("polygon", np.vstack([rings[0] for rings in polygons]))
             elif geometry.get("isEllipse") is True:
@@ -159,13 +160,12 @@ def _classification(value: Any) -> tuple[str, str | None]:
     while parent:  # How QuPath wrote derived classes before 0.4.
         names.insert(0, _text(parent.get("name")))
         parent = parent.get("parentClass")
+    colour = None
     match value.get("color", value.get("colorRGB")):
         case int(packed):
             colour = f"#{packed & 0xFFFFFF:06x}"
         case [int(red), int(green), int(blue), *_]:
             colour = f"#{red:02x}{green:02x}{blue:02x}"
-        case _:
-            colour = None
     return ": ".join(filter(None, names)), colour
 
 

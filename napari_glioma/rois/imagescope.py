@@ -98,39 +98,60 @@ def _layer_name(layer: Element) -> str:
     return layer.get("Name", "").strip() or next((name for name in names if name and name != "Description"), "")
 
 
+def _layer_colour(layer: Element) -> str | None:
+    """Windows packs red into the lowest byte."""
+    packed = layer.get("LineColor", "").strip()
+    return "#" + int(packed).to_bytes(4, "little")[:3].hex() if packed.isdecimal() and len(packed) < 10 else None
+
+
 def _read_layer(layer: Element, number: int, name: str, importer: Importer) -> None:
-    shapes = {}
+    outlines: dict[Element, Roi] = {}
+    holes: dict[Element, Roi] = {}
     for place, region in enumerate(layer.iter("Region"), 1):
         with reading(f"region {place} of layer {number}"):
             if (shape := _shape(region, importer)) is None:
                 importer.warn("Regions without vertices are left out")
+            elif region.get("NegativeROA", "").strip().lower() in ("1", "true"):
+                holes[region] = shape
             else:
-                shapes[region] = shape
-    holes = [region for region in shapes if region.get("NegativeROA", "").strip().lower() in ("1", "true")]
-    tree, unused = shapely.STRtree([shapes[hole].geometry for hole in holes]), dict.fromkeys(holes)
-    packed = layer.get("LineColor", "").strip()
-    colour = "#" + int(packed).to_bytes(4, "little")[:3].hex() if packed.isdecimal() and len(packed) < 10 else None
+                outlines[region] = shape
 
-    for pieces in markup.pieces_by_region([region for region in shapes if region not in unused]):
-        first, parts, is_cut = pieces[0], [], False
-        for part in (shapes[piece].geometry for piece in pieces):
-            # A negative region cuts what it overlaps, but not an island inside it. Ours cut their own region alone.
-            near = [holes[i] for i in tree.query(part, "intersects") if holes[i].get("roi") in (None, first.get("roi"))]
-            cutting = [hole for hole in near if part.area and not shapes[hole].geometry.covers(part)]
-            cut = part - shapely.union_all([shapes[hole].geometry for hole in cutting]) if cutting else part
-            parts.append(cut or part)
-            is_cut |= bool(cutting)
-            for hole in cutting:
-                unused.pop(hole, None)
-        if shapes[first].kind == "point":
+    cutter = _Cutter(holes, importer)
+    for first, *others in markup.pieces_by_region(outlines):
+        roi = outlines[first]
+        parts = [cutter.cut(outlines[piece].geometry, first.get("roi")) for piece in (first, *others)]
+        if roi.kind == "point":
             roi = Roi.from_shape("point", shapely.get_coordinates(parts))
-        else:
-            roi = Roi.from_geometry(shapely.union_all(parts)) if is_cut or len(parts) > 1 else shapes[first]
-        importer.add(labels.restore(_with_text(roi, first), name, first.attrib, _NO_CLASS), first.get("roi"), colour)
-
-    for hole in unused:
+        elif others or parts[0] is not roi.geometry:
+            importer.will_combine(parts)
+            roi = Roi.from_geometry(shapely.union_all(parts))
+        roi = labels.restore(_with_text(roi, first), name, first.attrib, _NO_CLASS)
+        importer.add(roi, first.get("roi"), _layer_colour(layer))
+    for region, shape in cutter.unused.items():
         importer.warn("Negative regions that cut no other region come in without a class")
-        importer.add(_with_text(shapes[hole], hole))
+        importer.add(_with_text(shape, region))
+
+
+class _Cutter:
+    """A layer's negative regions. Each cuts what it overlaps, but not an island inside it; ours cut only their own."""
+
+    def __init__(self, holes: dict[Element, Roi], importer: Importer) -> None:
+        self.unused = dict(holes)
+        self._regions = list(holes)
+        self._tree = shapely.STRtree([hole.geometry for hole in holes.values()])
+        self._importer = importer
+
+    def cut(self, area: shapely.Geometry, owner: str | None) -> shapely.Geometry:
+        cutting = []
+        for index in self._tree.query(area, "intersects") if area.area else ():
+            region, hole = self._regions[index], self._tree.geometries[index]
+            if region.get("roi") in (None, owner) and not hole.covers(area):
+                self.unused.pop(region, None)
+                cutting.append(hole)
+        if not cutting:
+            return area
+        self._importer.will_combine([area, *cutting])
+        return area - shapely.union_all(cutting) or area
 
 
 def _with_text(roi: Roi, region: Element) -> Roi:
@@ -149,5 +170,5 @@ def _shape(region: Element, importer: Importer) -> Roi | None:
         return Roi.from_shape(kind, vertices)
     if kind and (kind, len(vertices)) in (("rectangle", 2), ("ellipse", 2), ("ellipse", 4)):
         return Roi.from_shape(kind, box_corners(*vertices.min(0), *vertices.max(0)))
-    area = importer.area([vertices])
+    area = importer.area([[vertices]])
     return Roi.from_shape("polygon", vertices) if area.is_empty else Roi.from_geometry(area)

@@ -1,4 +1,4 @@
-"""What every reader shares: limits, ids, class colours and the account of what was left out."""
+"""What every reader shares: counts, ids, class colours and the account of what was left out."""
 
 import re
 from collections import Counter
@@ -15,18 +15,8 @@ from numpy.typing import NDArray
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.rois import geometry
 from napari_glioma.rois.annotations import STANDARD_CLASSES, Annotations, RoiClass, new_class
+from napari_glioma.rois.limits import MAX_CLASSES, MAX_REGIONS, MAX_VERTICES, Effort, too_many
 from napari_glioma.rois.roi import MAX_COORDINATE, Roi, stable_id
-
-MAX_MEGABYTES = 128
-MAX_REGIONS = 100_000
-MAX_VERTICES = 2_000_000
-MAX_NESTING = 64
-MAX_CROSSINGS = 20_000
-MAX_CLASSES = 1_000
-
-
-def too_many(what: str, limit: int) -> GliomaError:
-    return GliomaError(f"it holds more than {limit:,} {what}")
 
 
 class Importer:
@@ -37,7 +27,8 @@ class Importer:
         self._colours: dict[str, str | None] = {}
         self._warnings: Counter[str] = Counter()
         self._twins: Counter[str] = Counter()
-        self._objects = self._vertices = self._crossings = 0
+        self._objects = self._vertices = 0
+        self._effort = Effort()
 
     def count(self, objects: int) -> None:
         """Announce objects before reading them, so that a file with too many is refused at once."""
@@ -60,14 +51,23 @@ class Importer:
             self.warn("Heights (z) are ignored")
         return vertices
 
-    def area(self, rings: Sequence[NDArray[np.float64]]) -> shapely.Geometry:
-        """The first ring less the others, made valid. It is empty if they enclose nothing."""
-        if min(map(len, rings)) > 3 and (plain := shapely.Polygon(rings[0], rings[1:])).is_valid:
-            return plain
-        outlines = [list(map(tuple, ring.tolist())) for ring in rings if len(ring)]
-        self._count_crossings([loop for outline in outlines for loop in geometry.loops(outline)])
-        shell, *holes = [geometry.fill(outline) for outline in outlines] or [shapely.Polygon()]
-        return shell - shapely.union_all(holes) if holes else shell
+    def area(self, polygons: Sequence[Sequence[NDArray[np.float64]]]) -> shapely.Geometry:
+        """The union of polygons, each its first ring less the others. Valid, and empty if they enclose nothing."""
+        outlines = [[list(map(tuple, ring.tolist())) for ring in rings if len(ring)] for rings in polygons]
+        loops = [loop for rings in outlines for ring in rings for loop in geometry.loops(ring)]
+        self._effort.check_crowding(loops)
+        if [len(loop) + 1 for loop in loops] == [len(ring) for rings in polygons for ring in rings]:
+            plain = shapely.multipolygons([shapely.Polygon(rings[0], rings[1:]) for rings in polygons])
+            if plain.is_valid:
+                return plain
+        self._effort.check_crossings(loops)
+        filled = [[geometry.fill(ring) for ring in rings] for rings in outlines if rings]
+        return shapely.union_all([shell - shapely.union_all(holes) if holes else shell for shell, *holes in filled])
+
+    def will_combine(self, areas: Sequence[shapely.Geometry]) -> None:
+        """Announce areas before uniting or subtracting them."""
+        rings = shapely.get_rings(shapely.get_parts(areas))
+        self._effort.check_crossings([shapely.get_coordinates(ring) for ring in rings])
 
     def add(self, roi: Roi, given_id: object = None, colour: str | None = None) -> None:
         """Keep a region. Without an id of its own it gets one from its content, so a second import finds it again."""
@@ -93,17 +93,6 @@ class Importer:
             classes.append(RoiClass(name, colour) if colour else standard.get(name) or new_class(name, classes))
         warnings = tuple(f"{what} ({count:,} in this file)." for what, count in self._warnings.items())
         return Annotations(tuple(self._rois.values()), tuple(classes), warnings)
-
-    def _count_crossings(self, loops: list[list[geometry.Vertex]]) -> None:
-        """Repair takes time for each crossing, and a scribble of n edges can have n² of them."""
-        if not loops:
-            return
-        edges = shapely.linestrings(np.vstack([np.stack([loop, np.roll(loop, 1, 0)], 1) for loop in loops]))
-        tree = shapely.STRtree(edges)
-        for batch in np.array_split(edges, len(edges) // 16 + 1):
-            self._crossings += tree.query(batch, "crosses").shape[1]
-            if self._crossings > 2 * MAX_CROSSINGS:  # Each is found from both of its edges.
-                raise too_many("places where an outline crosses itself", MAX_CROSSINGS)
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from defusedxml.ElementTree import iterparse
 from numpy.typing import NDArray
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.rois.importing import MAX_NESTING, Importer, too_many
+from napari_glioma.rois.importing import Importer
+from napari_glioma.rois.limits import MAX_NESTING, too_many
 
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -69,7 +69,8 @@ def test_a_class_is_made_once_in_a_colour_of_its_own():
 
 def test_new_suggestions_replace_only_untouched_ones():
     review = Review(SLIDE)
-    review.offer(suggestion(left) for left in range(5))
+    review.offer(suggestion(left) for left in range(6))
+    review.update("at 5", vertices=square(50).vertices)
     review.accept("at 0")
     review.reject("at 1")
     review.relabel("at 2", "Necrosis")
@@ -80,6 +81,7 @@ def test_new_suggestions_replace_only_untouched_ones():
         "at 1": "rejected",
         "at 2": "confirmed",
         "at 3": "suggested",
+        "at 5": "suggested",
         "at 9": "suggested",
     }
 

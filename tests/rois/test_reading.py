@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.rois import FORMATS, Annotations, files, importing, read_annotations, write_annotations
+from napari_glioma.rois import FORMATS, Annotations, importing, limits, read_annotations, write_annotations
 
 SQUARE = {"type": "Polygon", "coordinates": [[[0, 0], [10, 0], [10, 10], [0, 10], [0, 0]]]}
+LATTICE = [[[[0, i][::way], [999, i][::way], [999, i + 0.5][::way]]] for i in range(1, 100) for way in (1, -1)]
 ASAP = """<ASAP_Annotations><Annotations>
 <Annotation Name="µ" Type="Polygon" PartOfGroup="Stroma"><Coordinates>
 <Coordinate Order="2" X="10,5" Y="10"/><Coordinate Order="0" X="0" Y="0"/>
@@ -137,7 +138,9 @@ def test_negative_regions_cut_holes_but_spare_islands_and_are_never_lost(read):
         ("[" * 10**5, "nesting"),
         ("[" * 99 + "]" * 99, "nesting"),
         ("<a>" * 10**5, "nesting"),
-        ({"type": "Polygon", "coordinates": [np.random.default_rng(0).random((9999, 2)).tolist()]}, "crosses itself"),
+        ({"type": "Polygon", "coordinates": [np.random.default_rng(0).random((9999, 2)).tolist()]}, "outlines cross"),
+        ({"type": "Polygon", "coordinates": [[[i + i % 2 * 10**6, i % 2] for i in range(20_000)]]}, "run past"),
+        ({"type": "MultiPolygon", "coordinates": LATTICE}, "outlines cross"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -149,7 +152,7 @@ def test_refusals_name_their_cause(read, content, cause):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "cause"),
     [
-        (files, "MAX_MEGABYTES", 0, "MB"),
+        (limits, "MAX_MEGABYTES", 0, "MB"),
         (importing, "MAX_REGIONS", 2, "2 regions"),
         (importing, "MAX_VERTICES", 14, "14 vertices"),
         (importing, "MAX_CLASSES", 2, "2 classes"),
