@@ -18,6 +18,7 @@ from napari_glioma.slide.source import (
     WHITE,
     Level,
     Pixels,
+    Refused,
     blank,
     check_piece,
     on_white,
@@ -80,7 +81,7 @@ class TiffLevel(Level):
         super().__init__((width, height), self._tile_size(), (full_size[0] / width, full_size[1] / height))
         needed = -(-width // self._piece[0]) * -(-height // self._piece[1])
         if (listed := len(page.dataoffsets)) < needed:
-            raise ValueError(f"it lists only {listed:,} of the {needed:,} pieces that its size calls for")
+            raise Refused(f"it lists only {listed:,} of the {needed:,} pieces that its size calls for")
         # tifffile reads these from the file on first use, and its handle does not outlive the opening.
         self._decompress, self._palette = page.decode, page.colormap
 
