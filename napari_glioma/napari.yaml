@@ -46,8 +46,8 @@ contributions:
     - command: napari-glioma.read_slide
       accepts_directories: true
       filename_patterns:
-        ["*.svs", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.ndpi", "*.vms", "*.vmu", "*.scn",
-         "*.mrxs", "*.bif", "*.svslide", "*.czi", "*.avs", "*.dcm", "*.png", "*.jpg", "*.jpeg"]
+        ["*.svs", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.ptif", "*.qptiff", "*.ndpi", "*.vms", "*.vmu",
+         "*.scn", "*.mrxs", "*.bif", "*.svslide", "*.czi", "*.avs", "*.dcm", "*.png", "*.jpg", "*.jpeg"]
     - command: napari-glioma.read_regions
       filename_patterns: ["*.geojson", "*.json", "*.xml", "*.annotations"]
   writers:

@@ -34,9 +34,10 @@ class Arrivals(QObject):
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         """A dropped slide never reaches napari, whose own reader would load it whole."""
-        if not isinstance(event, QDropEvent):  # Entering and moving are kinds of drop event too.
+        # Entering and moving are kinds of drop event too.
+        if not isinstance(event, QDropEvent) or not (dropped := event.mimeData()):
             return False
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        paths = [Path(url.toLocalFile()) for url in dropped.urls() if url.isLocalFile()]
         regions = [path for path in paths if path.suffix.lower() in ANNOTATION_EXTENSIONS]
         slides = [path for path in paths if (path.is_dir() and path.suffix != ".zarr") or looks_like_slide(path)]
         if not (slides or regions):

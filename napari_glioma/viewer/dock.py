@@ -1,8 +1,8 @@
 """The dock: the state, the canvas and the five sections, put together and taken apart."""
 
 import napari
-from qtpy.QtCore import QEvent, QObject, QSize, Qt
-from qtpy.QtWidgets import QApplication, QMessageBox, QScrollArea, QSizePolicy, QWidget
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QApplication, QDockWidget, QMessageBox, QSizePolicy, QWidget
 
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.arrivals import Arrivals
@@ -17,7 +17,7 @@ from napari_glioma.viewer.panels.result_panel import ResultPanel
 from napari_glioma.viewer.panels.slide_panel import SlidePanel
 from napari_glioma.viewer.state.workspace import Workspace
 
-WIDTH = 410
+WIDTH = 400
 
 
 class GliomaDock(QWidget):
@@ -39,24 +39,20 @@ class GliomaDock(QWidget):
 
         sections = widgets.column(self.slide, self.result, self.maps, self.regions, self.export, spacing=7)
         sections.setStretch(3, 1)
-        self.sections = QScrollArea()
-        self.sections.setWidgetResizable(True)
-        self.sections.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.sections.setWidget(widgets.holder(sections))
+        self.sections = widgets.Tall(sections)
         layout = widgets.column(self.notices, self.sections, spacing=0)
         layout.setContentsMargins(2, 0, 4, 0)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self.setMinimumWidth(WIDTH)
 
         self.regions.editor.note.returnPressed.connect(stage.canvas.setFocus)
         stage.on(stage.viewer.events.theme, self._wear_theme)
         self._wear_theme()
+        # Until napari has styled it, the dock seems to need far more width than it does.
+        stage.timer(0, self._narrow).start()
         stage.window.installEventFilter(self)
-        QApplication.instance().aboutToQuit.connect(self.shut_down)
-
-    def sizeHint(self) -> QSize:
-        return QSize(WIDTH, 600)
+        if application := QApplication.instance():
+            application.aboutToQuit.connect(self.shut_down)
 
     def show_keys(self) -> None:
         self.keys.present()
@@ -102,6 +98,11 @@ class GliomaDock(QWidget):
             or QMessageBox.warning(self, "Not saved", question, answers.Close | answers.Cancel, answers.Cancel)
             == answers.Close
         )
+
+    def _narrow(self) -> None:
+        if isinstance(frame := self.parent(), QDockWidget):
+            self.sections.updateGeometry()
+            self.stage.window.resizeDocks([frame], [WIDTH], Qt.Orientation.Horizontal)
 
     def _wear_theme(self) -> None:
         self.setStyleSheet(widgets.style_sheet(self.stage.viewer.theme))

@@ -40,9 +40,9 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
     return {
         "Slide": [
             one("Ctrl+Enter", "Analyse", dock.slide.analyse, "Ctrl+Return"),
-            pair("Page Up, Page Down", "Previous or next slide", session.step, ["PgUp"], ["PgDown"]),
+            pair("Page Up and Down", "Previous or next slide", session.step, ["PgUp"], ["PgDown"]),
             one("F", "Fit the slide", camera.fit),
-            pair("-, +", "Lower or higher power", camera.step, ["-"], ["+", "="]),
+            pair("- and +", "Lower or higher power", camera.step, ["-"], ["+", "="]),
             Keys("Arrows", "Pan by half a screen", {key: partial(camera.pan, *way) for key, way in arrows.items()}),
         ],
         "Maps": [
@@ -52,10 +52,12 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
             one("G", "Every head at every scale", maps.contact_sheet.present),
             one("C", "Side by side with plain H&E", maps.toggle_side_by_side),
             one("H", "Hide every overlay", maps.toggle_hidden),
-            pair("[, ]", "Fainter or stronger map", lambda by: slider.setValue(slider.value() + 10 * by), ["["], ["]"]),
+            pair(
+                "[ and ]", "Fainter or stronger map", lambda by: slider.setValue(slider.value() + 10 * by), ["["], ["]"]
+            ),
         ],
         "Review": [
-            pair("N, B", "Next suggestion, or back", guide.step, ["B"], ["N"]),
+            pair("N and B", "Next suggestion, or back", guide.step, ["B"], ["N"]),
             one("A", "Accept", guide.accept),
             one("X", "Reject", guide.reject),
             Keys("1 to 9", "Give a class", {str(i + 1): partial(editor.give_class, i) for i in range(9)}),

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from napari.utils.theme import get_theme
 from numpy.typing import NDArray
-from qtpy.QtCore import QRectF, Qt
+from qtpy.QtCore import QRectF, QSize, Qt
 from qtpy.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
 from qtpy.QtWidgets import (
-    QAbstractButton,
+    QAction,
     QComboBox,
     QDialog,
     QHBoxLayout,
@@ -18,25 +18,31 @@ from qtpy.QtWidgets import (
     QLayout,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
+
+SCROLL_BAR_PIXELS = 18
 
 
 def style_sheet(theme_name: str) -> str:
     """napari's theme, a little tighter."""
     theme = get_theme(theme_name).to_rgb_dict()
     return f"""
+        QWidget {{ font-size: {theme["font_size"]}; }}
         QPushButton {{ padding: 2px 6px; }}
         QPushButton::menu-indicator {{ width: 0; }}
         QComboBox {{ padding: 2px 6px; }}
         QLineEdit {{ min-height: 16px; }}
         QLabel {{ padding: 0; }}
-        QTabBar::tab {{ padding: 1px 8px; }}
+        QTabBar::tab {{ padding: 1px 8px; font-size: {theme["font_size"]}; }}
         QListWidget, QPlainTextEdit {{ background: {theme["foreground"]}; }}
         QListWidget::item:selected {{ background: {theme["current"]}; }}
-        #heading {{ font-weight: bold; color: {theme["secondary"]}; }}
+        QTableView::indicator {{ width: 14px; height: 14px; background: {theme["secondary"]}; border-radius: 2px; }}
+        QTableView::indicator:checked {{ background: {theme["current"]}; image: url("theme_{theme_name}:/check.svg"); }}
+        #heading {{ font-weight: bold; }}
         #headline {{ font-weight: bold; font-size: 13pt; }}
         #warning {{ border-left: 3px solid {theme["warning"]}; border-radius: 0; padding-left: 3px; }}
         #error {{ border-left: 3px solid {theme["error"]}; border-radius: 0; padding-left: 3px; }}
@@ -71,19 +77,17 @@ def button(text: str, clicked: Callable[[], object] | None, hint: str = "", chec
     made.setAutoDefault(False)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves Space and Enter with the canvas.
     if clicked:
-        on_click(made, clicked)
+        made.clicked.connect(lambda *_: clicked())
     return made
-
-
-def on_click(target: QAbstractButton, clicked: Callable[[], object]) -> None:
-    target.clicked.connect(lambda *_: clicked())
 
 
 def menu_button(text: str, entries: dict[str, Callable[[], object]]) -> QPushButton:
     made = button(f"{text} ▾", None)
     menu = QMenu(made)
     for entry, chosen in entries.items():
-        menu.addAction(entry).triggered.connect(lambda *_, chosen=chosen: chosen())
+        action = QAction(entry, menu)
+        action.triggered.connect(lambda *_, chosen=chosen: chosen())
+        menu.addAction(action)
     made.setMenu(menu)
     return made
 
@@ -115,7 +119,8 @@ class Chooser(QComboBox):
             self._choose((self.currentIndex() + 1) % len(self._options))
 
     def showPopup(self) -> None:
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        if view := self.view():
+            view.setMinimumWidth(view.sizeHintForColumn(0) + 24)
         super().showPopup()
 
     def _choose(self, index: int) -> None:
@@ -141,6 +146,20 @@ def holder(layout: QLayout) -> QWidget:
     made = QWidget()
     made.setLayout(layout)
     return made
+
+
+class Tall(QScrollArea):
+    """Scrolls on a screen that is too short, and is never narrower than its content, whatever the font."""
+
+    def __init__(self, layout: QLayout) -> None:
+        super().__init__()
+        self._content = holder(layout)
+        self.setWidget(self._content)
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self._content.minimumSizeHint().width() + SCROLL_BAR_PIXELS, 200)
 
 
 class Window(QDialog):

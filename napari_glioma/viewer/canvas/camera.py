@@ -39,6 +39,11 @@ class Camera:
         half = self.pixel * self._viewer.canvas.size[::-1] / 2
         return np.concatenate([self.centre - half, self.centre + half])
 
+    @property
+    def sees_all(self) -> bool:
+        slide, (left, top, right, bottom) = self._session.slide, self.viewport
+        return slide is not None and max(left, top, slide.width - right, slide.height - bottom) <= 0
+
     def on_slide(self, world: tuple[float, ...]) -> tuple[float, float]:
         x, y = (world[-1], world[-2]) / self._spacing
         return float(x), float(y)

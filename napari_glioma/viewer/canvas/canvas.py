@@ -18,7 +18,7 @@ class Canvas:
         self.slide = SlideLayer(stage, workspace.session, camera)
         self.maps = MapLayers(stage, workspace)
         self.regions = RegionLayers(stage, workspace, camera)
-        self.side_by_side = SideBySide(stage, workspace)
+        self.side_by_side = SideBySide(stage, workspace, camera)
         self.overview = Overview(stage, workspace.session, camera)
         self.legend = Legend(stage, self.maps)
         self.readout = Readout(stage, workspace, camera)

@@ -2,7 +2,7 @@
 
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QMouseEvent
-from qtpy.QtWidgets import QFrame, QLayout, QStyle
+from qtpy.QtWidgets import QFrame, QLayout, QStyle, QWidget
 
 from napari_glioma.viewer.canvas.stage import Stage
 
@@ -10,16 +10,16 @@ MARGIN = 6
 
 
 class Floating(QFrame):
-    def __init__(self, stage: Stage, corner: Qt.AlignmentFlag, layout: QLayout) -> None:
-        super().__init__(stage.canvas)
+    def __init__(self, stage: Stage, corner: Qt.AlignmentFlag, layout: QLayout, over: QWidget | None = None) -> None:
+        super().__init__(over := over or stage.canvas)
         self._corner = corner
         layout.setContentsMargins(4, 4, 4, 4)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.setLayout(layout)
         self.setCursor(Qt.CursorShape.ArrowCursor)
-        self.setStyleSheet("QPushButton { padding: 2px 4px; } QLabel { padding: 0; }")
+        self.setStyleSheet("QPushButton { padding: 2px 4px; } QLabel { padding: 0; } QWidget { font-size: 9pt; }")
         self.hide()
-        stage.canvas.installEventFilter(self)
+        over.installEventFilter(self)
         self.installEventFilter(self)
         stage.undo.callback(self.deleteLater)
 

@@ -24,6 +24,7 @@ class MapLayers:
         self._painted: dict[Slot, Picture] = {}
         self._stocking = stage.timer(150, self._stock)
         self._display.changed.connect(self._show)
+        self._display.faded.connect(self._fade)
         stage.on_event(stage.viewer.layers.events.removed, self._on_removed)
 
     @property
@@ -51,6 +52,10 @@ class MapLayers:
         self.changed.emit()
         self._stocking.start()
 
+    def _fade(self) -> None:
+        for slot in self._painted:
+            self.layers[slot].opacity = self._display.opacity
+
     def _layer(self, slot: Slot) -> Image:
         if slot not in self.layers:
             layer = self.layers[slot] = Image(_BLANK, name=KINDS.get(slot.kind, "Map"), rgb=True, visible=False)
@@ -72,7 +77,7 @@ class MapLayers:
         layer, spacing, maps = self.layers[slot], self._session.spacing, self._analyser.maps
         if picture and picture.pixels.size:
             self._painted[slot] = picture
-            layer.data, layer.name, layer.opacity = picture.pixels, picture.title, self._display.choice.opacity
+            layer.data, layer.name, layer.opacity = picture.pixels, picture.title, self._display.opacity
             place(layer, placement(spacing, picture.fields.origin, picture.fields.size))
             return
         if self._painted.pop(slot, None):

@@ -80,5 +80,5 @@ def features(rois: Sequence[Roi | None], spacing: tuple[float, float] | None) ->
 
 def _label(roi: Roi, spacing: tuple[float, float] | None) -> str:
     if roi.status != "confirmed":
-        return roi.status.capitalize()
+        return roi.status.capitalize() if roi.status == "rejected" else "?"
     return words.size(roi, spacing) if roi.kind == "line" else roi.class_name or ("Point" * (roi.kind == "point"))

@@ -56,7 +56,9 @@ class Overview(Floating):
         powers = {each: widgets.button(f"{each}x", partial(camera.magnify, each)) for each in POWERS}
         fit = widgets.button("Fit", camera.fit, "Show the whole slide (F)")
         layout = widgets.column(widgets.row(None, minimap, None), widgets.row(power, fit, *powers.values(), spacing=2))
-        super().__init__(stage, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight, layout)
+        # Side by side, it moves over to the plain view and leaves the maps their room.
+        corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
+        super().__init__(stage, corner, layout, over=stage.window.centralWidget())
         self.minimap, self.power, self.powers = minimap, power, powers
         self._session, self._camera = session, camera
         session.slide_changed.connect(self._on_slide)
@@ -67,6 +69,7 @@ class Overview(Floating):
         for each in self.powers.values():
             each.setEnabled(self._session.spacing is not None)
         self.setVisible(self._session.opened is not None)
+        self.raise_()
         self._on_moved()
 
     def _on_moved(self) -> None:

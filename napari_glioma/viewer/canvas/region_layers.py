@@ -39,7 +39,7 @@ class RegionLayers:
         self.tool = "move"
         self._stage, self._camera = stage, camera
         self._session, self._guide, self._display = workspace.session, workspace.guide, workspace.display
-        self._suggested = ShapeLayer(stage, self._session, camera, "Suggestions", Depth.SUGGESTIONS, line=1.5)
+        self._suggested = ShapeLayer(stage, self._session, camera, "Suggestions", Depth.SUGGESTIONS, line=2)
         self._confirmed = ShapeLayer(stage, self._session, camera, "Regions", Depth.REGIONS, line=2.5)
         self.layer, self.suggestions = self._confirmed.layer, self._suggested.layer
         self.suggestions.locked = True
@@ -49,6 +49,7 @@ class RegionLayers:
         self._committing, self._sketching = stage.timer(0, self._commit), stage.timer(60, self._sketch)
 
         stage.on_event(self.layer.events.data, self._on_data)
+        stage.on(self.layer.events.features, self._on_features)
         stage.on(self.layer.events.set_data, self._on_redrawn)
         stage.on(self.layer.events.mode, self._on_mode)
         stage.on(self.layer.selected_data.events.items_changed, self._on_picked)
@@ -58,9 +59,8 @@ class RegionLayers:
         self._session.leaving.connect(self._put_down)
         self._session.slide_changed.connect(self._on_slide)
         self._display.changed.connect(self._on_display)
-        for signal in (self._session.review_changed, self._guide.changed):
+        for signal in (self._session.review_changed, self._session.selection_changed, self._guide.changed):
             signal.connect(self._show)
-        self._session.selection_changed.connect(self._highlight)
 
     def use(self, tool: str) -> None:
         if tool == "hole" and not ((roi := self._session.selected) and roi.geometry.area):
@@ -122,14 +122,14 @@ class RegionLayers:
                 layer.visible = not layer.visible
 
     def _show(self) -> None:
-        annotations = self._session.annotations
+        annotations, selected = self._session.annotations, self._session.selected
         self.layer.metadata[outlines.ANNOTATIONS_KEY] = annotations
+        confirmed = [roi for roi in annotations.rois if roi.status == "confirmed"]
+        # Suggestions of different sizes overlap, so the one under review stands alone.
+        suggested = [selected] if selected and selected.status != "confirmed" else self._guide.undecided
         self._showing = True
         try:
-            for shapes, rois in (
-                (self._confirmed, [roi for roi in annotations.rois if roi.status == "confirmed"]),
-                (self._suggested, self._guide.undecided),
-            ):
+            for shapes, rois in ((self._confirmed, confirmed), (self._suggested, suggested)):
                 if {roi.id: roi for roi in rois} != shapes.shown:
                     shapes.show(rois, annotations)
         finally:
@@ -137,11 +137,8 @@ class RegionLayers:
         self._highlight()
 
     def _highlight(self) -> None:
-        """Outline the selected region, and name it if it is a suggestion."""
         selected = self._session.selected
-        key = selected.id if selected else None
-        self.suggestions.text.string = ["Suggested" if each == key else "" for each in self._suggested.ids] or ""
-        indices = {index for index, each in enumerate(self._confirmed.ids) if each == key}
+        indices = {index for index, key in enumerate(self._confirmed.ids) if selected and key == selected.id}
         if not self._gesture and not self.layer.mode.startswith("add") and not indices & self.layer.selected_data:
             self.layer.selected_data = indices
 
@@ -184,6 +181,11 @@ class RegionLayers:
             self._gesture = str(event.action)
         elif event.action != "removing":
             self._gesture = ""
+            self._committing.start()
+
+    def _on_features(self) -> None:
+        """This is all that napari says of a paste."""
+        if not self._showing:
             self._committing.start()
 
     def _on_redrawn(self) -> None:

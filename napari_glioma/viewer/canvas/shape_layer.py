@@ -25,8 +25,8 @@ class ShapeLayer:
         """By id, the regions as the layer was last known to hold them."""
         self._stage, self._session, self._camera, self._depth, self._line = stage, session, camera, depth, line
         self._width = 1.0
-        camera.moved.connect(lambda: rescale.start())
-        rescale = stage.timer(120, self._rescale)
+        rescaling = stage.timer(120, self._rescale)
+        camera.moved.connect(lambda: rescaling.start())
 
     @property
     def ids(self) -> list[str]:

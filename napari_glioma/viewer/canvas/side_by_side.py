@@ -3,6 +3,7 @@
 from napari.components import ViewerModel
 from napari.qt import QtViewer
 
+from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.slide_layer import Image
 from napari_glioma.viewer.canvas.stage import Stage
 from napari_glioma.viewer.state.session import Opened
@@ -10,10 +11,11 @@ from napari_glioma.viewer.state.workspace import Workspace
 
 
 class SideBySide:
-    def __init__(self, stage: Stage, workspace: Workspace) -> None:
+    def __init__(self, stage: Stage, workspace: Workspace, camera: Camera) -> None:
         self.view: QtViewer | None = None
         """Made when it is first asked for."""
         self._stage, self._session, self._display = stage, workspace.session, workspace.display
+        self._camera = camera
         self._layer = Image()
         self._holds: Opened | None = None
         self._copying = False
@@ -33,12 +35,14 @@ class SideBySide:
         if view.isHidden() == on:
             # napari keeps the field of view through a resize, whereas a pathologist expects to keep the power.
             camera = self._stage.viewer.scene.camera
-            zoom, centre = camera.zoom, camera.center
+            zoom, centre, fitted = camera.zoom, camera.center, self._camera.sees_all
             self._copying = True
             view.setVisible(on)
             self._stage.window.centralWidget().layout().activate()
             self._copying = False
             camera.zoom, camera.center = zoom, centre
+            if fitted:
+                self._camera.fit()
             self._copy(self._stage.viewer, view.viewer)
 
     def _make(self) -> QtViewer:
@@ -48,7 +52,8 @@ class SideBySide:
         view.setAcceptDrops(False)
         view.hide()
         row = stage.window.centralWidget().layout()
-        row.insertWidget(0, view, 1)
+        row.addWidget(view, 1)
+        view.lower()
         row.setStretchFactor(stage.qt_viewer, 1)
         stage.undo.callback(view.close)
         for event in ("zoom", "center"):

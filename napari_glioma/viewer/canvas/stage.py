@@ -9,7 +9,7 @@ import napari
 from napari.layers import Layer
 from napari.utils.events import Event
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QMainWindow, QWidget
+from qtpy.QtWidgets import QWidget
 
 
 class Depth(IntEnum):
@@ -19,7 +19,7 @@ class Depth(IntEnum):
     REGIONS = 3
 
 
-def main_window(viewer: napari.Viewer) -> QMainWindow:
+def main_window(viewer: napari.Viewer) -> Any:
     return viewer.window._qt_window
 
 
@@ -77,7 +77,9 @@ class Stage:
         self._depths[layer] = depth
         active = layers.selection.active
         above = [index for index, other in enumerate(layers) if self._depths.get(other, Depth.MAP) > depth]
-        layers.insert(min(above, default=len(layers)), layer)
+        layers.append(layer)  # Inserting lower down upsets napari's layer list.
+        if above:
+            layers.move(len(layers) - 1, above[0])
         if active is not None and depth != Depth.REGIONS:
             layers.selection.active = active
 

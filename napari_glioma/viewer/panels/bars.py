@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QWidget
 from napari_glioma.core.task import Task
 from napari_glioma.result import TaskResult
 from napari_glioma.review.colours import class_colours
-from napari_glioma.viewer.state import words
+from napari_glioma.review.verdict import percent
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -27,7 +27,7 @@ class Bars(QWidget):
             for name in task.classes
         ]
         self.setFixedHeight(len(self.rows) * self.fontMetrics().height() + 2)
-        self.setAccessibleDescription(", ".join(f"{name} {words.percent(value)}" for name, value, *_ in self.rows))
+        self.setAccessibleDescription(", ".join(f"{name} {percent(value)}" for name, value, *_ in self.rows))
         self.show()
         self.update()
 
@@ -53,5 +53,5 @@ class Bars(QWidget):
             )
             painter.fillRect(QRectF(line + names, top + 3, track, line - 5), faint)
             painter.fillRect(QRectF(line + names, top + 3, track * probability, line - 5), QColor(colour))
-            painter.drawText(QRectF(0, top, self.width(), line), RIGHT, words.percent(probability))
+            painter.drawText(QRectF(0, top, self.width(), line), RIGHT, percent(probability))
         painter.end()

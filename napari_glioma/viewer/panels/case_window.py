@@ -15,9 +15,9 @@ class CaseWindow(widgets.Window):
         self._session, self._case = workspace.session, workspace.case
         self.table = table = QTableWidget(0, 3)
         table.setHorizontalHeaderLabels(["Same patient", "Slide", "Result"])
-        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        table.horizontalHeader().setStretchLastSection(True)
-        table.verticalHeader().hide()
+        if (across := table.horizontalHeader()) is not None:
+            across.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+            across.setStretchLastSection(True)
         table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         table.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         table.cellClicked.connect(self._on_clicked)

@@ -14,6 +14,7 @@ from napari_glioma.viewer.state.session import Opened
 from napari_glioma.viewer.state.workspace import Workspace
 
 CELL = QSize(170, 130)
+LARGEST = QSize(1300, 680)
 EXPLANATION = (
     "Yellow is the most attended, by rank within each picture. The figure is that scale's share of the head's "
     "attention: compare it with the scale's share of the fields. Click a picture to lay it over the slide."
@@ -61,7 +62,7 @@ class ContactSheet(widgets.Window):
             caption = widgets.label(f"{name}: {maps.attention[scale].share(head):.0%}", wrap=False)
             grid.addWidget(caption, 2 * scale + 1, place, Qt.AlignmentFlag.AlignHCenter)
         self._scroll.setWidget(sheet := widgets.holder(grid))
-        self.resize((sheet.sizeHint() + QSize(40, 90)).boundedTo(self.screen().availableSize() * 0.95))
+        self.resize((sheet.sizeHint() + QSize(40, 90)).boundedTo(LARGEST))
         super().present()
 
     def _choose(self, scale: int, head: int | None) -> None:

@@ -75,6 +75,10 @@ class ExportPanel(QWidget):
         )
 
     def report(self) -> None:
+        analyser = self._analyser
+        if analyser.analysis and not analyser.call and not analyser.obstacle:
+            self._session.informed.emit("The call is not ready. Save the report once it shows.")
+            return
         self._save(
             "HTML report",
             "-report.html",
@@ -98,14 +102,14 @@ class ExportPanel(QWidget):
             )
 
     def _maps(self, export: Callable[..., object], kind: str, ending: str) -> None:
-        if self._analyser.analysis:
+        if self._analyser.call:
             self._save(
                 kind,
                 ending,
                 lambda path, it, overwrite: export(path, it.slide, it.analysis, it.call, overwrite=overwrite),
             )
         else:
-            self._session.informed.emit("Analyse the slide first.")
+            self._session.informed.emit("The maps can be saved once the slide has a result.")
 
     def _save(self, kind: str, ending: str, export: Callable[[Path, Snapshot, bool], object]) -> None:
         if not self._session.opened or self._lane.busy:
@@ -122,11 +126,9 @@ class ExportPanel(QWidget):
         opened, analyser = self._session.opened, self._analyser
         if not opened:
             return
-        if analyser.analysis and not analyser.call and not analyser.obstacle:
-            self._session.warned.emit("Nothing was saved, because the call is not ready. Save again once it shows.")
-            return
-        analysis = analyser.analysis if analyser.call else None
-        it = Snapshot(opened.slide, opened.review.annotations(), opened.review.conclusion, analysis, analyser.call)
+        it = Snapshot(
+            opened.slide, opened.review.annotations(), opened.review.conclusion, analyser.analysis, analyser.call
+        )
         self._lane.run(
             lambda request: export(it, request.progress),
             lambda _: self._session.informed.emit(f"Saved {path}"),

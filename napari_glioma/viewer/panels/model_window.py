@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, Container, FileEdit
 from qtpy.QtWidgets import QWidget
 
@@ -14,7 +15,12 @@ class ModelWindow(widgets.Window):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Model and device")
         self._analyser, work = workspace.analyser, workspace.session.work
-        self.folder = FileEdit(label="Model folder", mode="d", nullable=True, value=self._analyser.engine.folder)
+        self.folder = FileEdit(
+            label="Model folder",
+            mode=FileDialogMode.EXISTING_DIRECTORY,
+            nullable=True,
+            value=self._analyser.engine.folder,
+        )
         self.folder.line_edit.native.setPlaceholderText("Empty for the bundled model")
         self.device = ComboBox(label="Device", choices=[("Automatic", "auto")])
         self._form = Container(widgets=[self.folder, self.device])

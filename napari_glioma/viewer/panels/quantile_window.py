@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
-from qtpy.QtWidgets import QLabel, QWidget
+from qtpy.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from napari_glioma.core.task import Task
 from napari_glioma.result import Maps
@@ -34,7 +34,8 @@ class Plot(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.spread: Spread | None = None
-        self.setMinimumSize(440, 260)
+        self.setMinimumSize(440, 160)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if not self.spread:
@@ -72,6 +73,7 @@ class QuantileWindow(widgets.Window):
         self.plot, self.shares = Plot(), QLabel()
         self.shares.setTextFormat(Qt.TextFormat.RichText)
         self.fill(widgets.label(EXPLANATION), self.plot, self.shares)
+        self.resize(520, 520)
         for signal in (self._analyser.call_changed, self._display.changed):
             signal.connect(self._refresh)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QTabWidget, QWidget
 
 from napari_glioma.rois import Roi
 from napari_glioma.viewer import widgets
@@ -47,7 +47,7 @@ class RegionsPanel(QWidget):
             "Find similar", workspace.questions.find_similar, "Where else does it look like this? (Q)"
         )
         self.spread = widgets.button(
-            "Map my classes", workspace.questions.map_classes, "From regions of two or more classes (Shift+Q)"
+            "Map classes", workspace.questions.map_classes, "From regions of two or more classes (Shift+Q)"
         )
         self.gallery, self.marked, self.editor = Gallery(workspace), QListWidget(), RegionEditor(workspace)
         self.marked.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -56,6 +56,8 @@ class RegionsPanel(QWidget):
         self.marked.itemClicked.connect(lambda item: self._visit(self._listed[self.marked.row(item)]))
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.tabs.setMinimumHeight(90)
         self.tabs.addTab(self.gallery, "")
         self.tabs.addTab(self.marked, "")
         self._listed: list[Roi] = []
@@ -80,6 +82,7 @@ class RegionsPanel(QWidget):
         for each, (name, purpose) in (icons | {self.delete: ("delete", "Delete the region")}).items():
             each.setIcon(QIcon(f"theme_{theme}:/{name}.svg"))
             each.setIconSize(QSize(18, 18))
+            each.setMinimumWidth(26)
             each.setAccessibleName(purpose)
 
     def _visit(self, roi: Roi) -> None:

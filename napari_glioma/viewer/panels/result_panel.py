@@ -4,6 +4,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_glioma.core.task import Task
 from napari_glioma.result import Prediction
+from napari_glioma.review.verdict import percent
 from napari_glioma.samples import SYNTHETIC_NAME
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.panels.bars import Bars
@@ -69,7 +70,7 @@ class ResultPanel(QWidget):
             ]
             cautions, facts = _disagreement(task, call), [self._tissue(call), *facts]
         if call and call.unreadable_fraction:
-            cautions.append(f"{words.percent(call.unreadable_fraction)} of the tissue is unreadable in the file.")
+            cautions.append(f"{percent(call.unreadable_fraction)} of the tissue is unreadable in the file.")
         widgets.say(self.headline, headline)
         widgets.say(self.meaning, " · ".join(filter(None, meaning)))
         widgets.say(self.caution, " ".join(cautions))

@@ -43,7 +43,7 @@ class SlidePanel(QWidget):
         )
         self.details = widgets.button("Details", self.details_window.present, "Size, resolution and label")
         self.case = widgets.button("Case", self.case_window.present, "Every slide's result, and the combined one")
-        model = widgets.button("Model", self.model_window.present, "Choose the model and the device")
+        self.model = widgets.button("Model", self.model_window.present, "Choose the model and the device")
         keys = widgets.button("Keys", show_keys, "List the keys (?)")
         self.slides = widgets.Chooser("Slide (Page Up and Page Down)", self._on_chosen)
         self.slides.setPlaceholderText("Open a slide, or drop one here")
@@ -52,7 +52,7 @@ class SlidePanel(QWidget):
         self.progress = ProgressRow(session)
         self.setLayout(
             widgets.column(
-                widgets.heading("Slide", None, self.open, self.details, self.case, model, keys),
+                widgets.heading("Slide", None, self.open, self.details, self.case, self.model, keys),
                 widgets.row(self.slides, self.analyse_button),
                 self.progress,
             )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 from psygnal import Signal
 
 from napari_glioma.core.task import Task
@@ -53,11 +54,16 @@ class Display:
     """The choice outlasts the slide. Where the next analysis lacks what it names, the properties give the nearest."""
 
     changed = Signal()
+    faded = Signal()
+    """Only the opacity has changed."""
 
     def __init__(self, session: Session, analyser: Analyser, questions: Questions) -> None:
         self.choice = Choice()
         self._session, self._analyser, self._questions = session, analyser, questions
         self._magnification = 1.0
+        self._peephole: shapely.Geometry | None = None
+        for signal in (session.selection_changed, session.review_changed, session.slide_changed):
+            signal.connect(self._on_selection)
         analyser.maps_changed.connect(self.changed.emit)
         questions.similarity_found.connect(lambda: self._show_anew("similarity"))
         questions.classes_mapped.connect(lambda: self._show_anew("classes"))
@@ -97,6 +103,11 @@ class Display:
         return self.choice.class_name if self.task and self.choice.class_name in self.task.classes else None
 
     @property
+    def opacity(self) -> float:
+        """A map that is not opaque thins out from 5x up, where the cells beneath it start to matter."""
+        return self.choice.opacity ** float(np.interp(np.log2(self._magnification / 5), (0, 1), (1, 2.5)))
+
+    @property
     def pin(self) -> Slot:
         """The pin that would hold the attention that is chosen now."""
         return Slot("pin", self.scale, self.head)
@@ -125,11 +136,28 @@ class Display:
         self.choose(pins=tuple(each for each in pins if each != pin) if pin in pins else (*pins, pin))
 
     def follow(self, magnification: float) -> None:
-        before, self._magnification = self.scale, magnification
-        if self.scale != before:
+        scale, opacity = self.scale, self.opacity
+        self._magnification = magnification
+        if self.scale != scale:
             self.changed.emit()
+        elif self.opacity != opacity:
+            self.faded.emit()
 
     def picture(self, slot: Slot) -> Picture | None:
+        """The map is left off the suggestion that is under review, so that its stain can be judged."""
+        picture = self._picture(slot)
+        if picture and self._peephole is not None:
+            rows, columns = picture.fields.cells[picture.fields.within(self._peephole)].T
+            picture.pixels[rows, columns] = 0
+        return picture
+
+    def _on_selection(self) -> None:
+        roi = self._session.selected
+        if (peephole := roi.geometry if roi and roi.status != "confirmed" else None) != self._peephole:
+            self._peephole = peephole
+            self.changed.emit()
+
+    def _picture(self, slot: Slot) -> Picture | None:
         maps, task, questions = self._analyser.maps, self.task, self._questions
         if not maps or (slot.scale or 0) >= len(maps.attention) or (slot.head or 0) >= maps.heads:
             return None

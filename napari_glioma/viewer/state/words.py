@@ -2,12 +2,8 @@
 
 from napari_glioma.core.task import Task
 from napari_glioma.result import Maps, Prediction
+from napari_glioma.review.verdict import percent
 from napari_glioma.rois import Roi
-
-
-def percent(probability: float) -> str:
-    """Never 0% or 100%, which no model can promise."""
-    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
 
 
 def call(task: Task, prediction: Prediction) -> str:

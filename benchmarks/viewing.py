@@ -1,0 +1,153 @@
+"""Time the viewer on one slide, and print one JSON object. It needs a screen, such as `xvfb-run -a`.
+
+    python benchmarks/viewing.py ours SLIDE        the first image, 30 pans and zooms, and peak memory
+    python benchmarks/viewing.py napari-wsi SLIDE  the same for that plugin, in an environment that has it
+    python benchmarks/viewing.py analysing SLIDE   the first map, the longest stall, and the maps on reopening
+
+Both viewers get a canvas of the same size, and a step ends when its pixels have been read and drawn.
+"""
+
+import argparse
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+CANVAS = (1000, 700)
+PLACES = ((0.3, 0.35), (0.62, 0.55), (0.48, 0.7))
+"""As shares of the slide's width and height."""
+MOVES = (
+    *((24, 0, 0), (9, 0, 0), (9, 0.5, 0), (3, 0, 0), (3, 0, 0.5)),
+    *((1.5, 0, 0), (1.5, 0.5, 0), (0.9, 0, 0), (0.9, 0.5, 0), (0.9, 0, 0.5)),
+)
+"""At each place: slide pixels to a screen pixel, and a pan in screens to the right and down."""
+
+
+def wait(condition: Callable[[], object]) -> None:
+    from qtpy.QtCore import QEventLoop, QTimer
+
+    loop, timer = QEventLoop(), QTimer()
+    timer.timeout.connect(lambda: condition() and loop.quit())
+    timer.start(2)
+    loop.exec()
+
+
+def pause(seconds: float) -> None:
+    end = time.perf_counter() + seconds
+    wait(lambda: time.perf_counter() > end)
+
+
+def window(with_dock: bool) -> tuple[Any, Any]:
+    import napari
+
+    viewer, dock = napari.Viewer(), None
+    if with_dock:
+        from napari_glioma.viewer.app import open_dock
+
+        dock = open_dock(viewer)
+    qt_viewer = viewer.window._qt_viewer
+    qt_viewer.dockLayerControls.hide()
+    qt_viewer.dockLayerList.hide()
+    qt_viewer.canvas.native.setFixedSize(*CANVAS)
+    pause(1)
+    return viewer, dock
+
+
+def draw(viewer: Any) -> None:
+    """Let napari read what the view now needs, and draw it."""
+    from qtpy.QtWidgets import QApplication
+
+    canvas = viewer.window._qt_viewer.canvas
+    canvas.on_draw()
+    canvas.native.repaint()
+    QApplication.processEvents()
+
+
+def viewing(slide: Path, ours: bool) -> dict[str, float]:
+    viewer, dock = window(with_dock=ours)
+    began = time.perf_counter()
+    if ours:
+        dock.workspace.session.add([slide])
+        wait(lambda: not dock.workspace.session.work.busy)
+        layer = dock.canvas.slide.layer
+    else:
+        layer = viewer.open(slide, plugin="napari-wsi")[0]
+    draw(viewer)
+    first_image = time.perf_counter() - began
+    pause(0.5)
+
+    camera, steps = viewer.scene.camera, []
+    for place in PLACES:
+        centre = np.multiply(place, layer.level_shapes[0][::-1])
+        for downsample, *pan in MOVES:
+            centre += np.multiply(pan, CANVAS) * downsample
+            began = time.perf_counter()
+            camera.zoom = 1 / (downsample * layer.scale[-1])
+            camera.center = (0, *layer.data_to_world(centre[::-1]))
+            draw(viewer)
+            steps.append(time.perf_counter() - began)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    viewer.close()
+    return {"first_image_s": first_image, "path_s": sum(steps), "slowest_step_s": max(steps), "peak_mb": peak}
+
+
+def analysing(slide: Path) -> dict[str, float]:
+    viewer, dock = window(with_dock=True)
+    session, analyser, maps = dock.workspace.session, dock.workspace.analyser, dock.canvas.maps
+    session.add([slide])
+    wait(lambda: not session.work.busy)
+    pause(0.5)
+
+    def watched(condition: Callable[[], object]) -> tuple[float, float]:
+        """How long it took, and the longest time for which the GUI thread did not get back to its events."""
+        ticks = [time.perf_counter()]
+        wait(lambda: ticks.append(time.perf_counter()) or condition())
+        return ticks[-1] - ticks[0], float(np.diff(ticks).max())
+
+    dock.slide.model_window.apply.click()
+    loading, loading_stall = watched(lambda: not session.work.busy)
+    dock.slide.analyse()
+    first_map, early_stall = watched(lambda: maps.pictures or not analyser.analysing)
+    rest, late_stall = watched(lambda: not session.work.busy)
+    tissue = analyser.call.tissue_mm2
+    pause(1)
+
+    began = time.perf_counter()
+    session.open(slide)
+    wait(lambda: maps.pictures)
+    draw(viewer)
+    reopening = time.perf_counter() - began
+    viewer.close()
+    return {
+        "tissue_mm2": tissue,
+        "model_load_s": loading,
+        "model_load_stall_s": loading_stall,
+        "first_map_s": first_map,
+        "analysis_s": first_map + rest,
+        "longest_stall_s": max(early_stall, late_stall),
+        "reopen_maps_s": reopening,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("mode", choices=("ours", "napari-wsi", "analysing"))
+    parser.add_argument("slide", type=Path)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:  # Nothing is cached, and the user's settings are left alone.
+        os.environ |= {f"NAPARI_{name}": str(Path(scratch, name)) for name in ("GLIOMA_CACHE", "GLIOMA_DATA")}
+        os.environ["NAPARI_CONFIG"] = str(Path(scratch, "napari.yaml"))
+        slide = given.slide.resolve(strict=True)
+        figures = analysing(slide) if given.mode == "analysing" else viewing(slide, ours=given.mode == "ours")
+    print(json.dumps({"mode": given.mode} | {name: round(figure, 3) for name, figure in figures.items()}))
+
+
+if __name__ == "__main__":
+    main()

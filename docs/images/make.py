@@ -1,0 +1,47 @@
+"""Remake the screenshots, from the synthetic sample.
+
+Run `xvfb-run -a -s "-screen 0 1600x1000x24" python docs/images/make.py` in a checkout.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parents[1]))
+
+
+def main(scratch: str) -> None:
+    os.environ |= {"NAPARI_GLIOMA_DATA": scratch, "NAPARI_CONFIG": str(Path(scratch, "napari.yaml"))}
+    import napari
+    from PIL import Image
+
+    from napari_glioma.samples import synthetic_slide
+    from napari_glioma.viewer.app import open_dock
+    from tests.viewer.driver import Driver
+
+    desk = Driver(open_dock(napari.Viewer()))
+    desk.dock.stage.hide_layer_controls()
+    desk.viewer.window.set_geometry(0, 0, 1366, 700)
+    desk.focus()
+
+    def shoot(name: str) -> None:
+        desk.settle(1)
+        desk.dock.stage.window.grab().save(str(path := HERE / f"{name}.png"))
+        Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)
+
+    desk.open(synthetic_slide())
+    desk.press("Ctrl+Return")
+    shoot("workstation")
+    desk.press("N", "1", "X")
+    shoot("suggestion")
+    desk.session.select("")
+    desk.press("F", "M", "C", "+")
+    shoot("side-by-side")
+    desk.viewer.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(folder)
