@@ -39,6 +39,8 @@ def repair(areas: shapely.Geometry) -> shapely.Geometry:
 def ellipse(corners: Sequence[Vertex]) -> shapely.Geometry:
     """The ellipse inside a box, which may be rotated."""
     box = np.array(corners)
+    if shapely.Polygon(box).area < GRID**2:  # Rounding would give a flat one a string of slivers.
+        return shapely.Polygon()
     angles = np.linspace(0, 2 * np.pi, _ELLIPSE_SIDES, endpoint=False)[:, None]
     outline = box.mean(0) + (np.cos(angles) * (box[1] - box[0]) + np.sin(angles) * (box[3] - box[0])) / 2
     return repair(shapely.Polygon(outline))

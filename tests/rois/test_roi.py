@@ -76,3 +76,7 @@ def test_only_confirmed_regions_wear_their_class_colour_or_count_as_artefact():
     assert annotations.artefacts().equals(shapely.box(200, 0, 300, 100))
     assert annotations.colour(marked[0]) == STANDARD_CLASSES[-1].colour
     assert len({annotations.colour(roi) for roi in marked}) == 3
+
+
+def test_a_flat_ellipse_is_a_line():
+    assert Roi("ellipse", [(0, 0), (100, 300), (100, 300), (0, 0)]).geometry.geom_type == "LineString"
