@@ -45,19 +45,29 @@ def pause(seconds: float) -> None:
 
 
 def window(with_dock: bool) -> tuple[Any, Any]:
-    import napari
-
-    viewer, dock = napari.Viewer(), None
     if with_dock:
-        from napari_glioma.viewer.app import open_dock
+        from napari_glioma.viewer.app import workstation
 
-        dock = open_dock(viewer)
+        dock = workstation()
+        viewer = dock.stage.viewer
+    else:
+        import napari
+
+        viewer, dock = napari.Viewer(), None
     qt_viewer = viewer.window._qt_viewer
     qt_viewer.dockLayerControls.hide()
     qt_viewer.dockLayerList.hide()
     qt_viewer.canvas.native.setFixedSize(*CANVAS)
     pause(1)
     return viewer, dock
+
+
+def open_in(dock: Any, slide: Path) -> None:
+    session = dock.workspace.session
+    session.add([slide])
+    wait(lambda: not session.work.busy)
+    if not session.opened:
+        sys.exit(dock.notices.warning.text())
 
 
 def draw(viewer: Any) -> None:
@@ -74,8 +84,7 @@ def viewing(slide: Path, ours: bool) -> dict[str, float]:
     viewer, dock = window(with_dock=ours)
     began = time.perf_counter()
     if ours:
-        dock.workspace.session.add([slide])
-        wait(lambda: not dock.workspace.session.work.busy)
+        open_in(dock, slide)
         layer = dock.canvas.slide.layer
     else:
         layer = viewer.open(slide, plugin="napari-wsi")[0]
@@ -101,8 +110,7 @@ def viewing(slide: Path, ours: bool) -> dict[str, float]:
 def analysing(slide: Path) -> dict[str, float]:
     viewer, dock = window(with_dock=True)
     session, analyser, maps = dock.workspace.session, dock.workspace.analyser, dock.canvas.maps
-    session.add([slide])
-    wait(lambda: not session.work.busy)
+    open_in(dock, slide)
     pause(0.5)
 
     def watched(condition: Callable[[], object]) -> tuple[float, float]:

@@ -14,15 +14,13 @@ sys.path.insert(0, str(HERE.parents[1]))
 
 def main(scratch: str) -> None:
     os.environ |= {"NAPARI_GLIOMA_DATA": scratch, "NAPARI_CONFIG": str(Path(scratch, "napari.yaml"))}
-    import napari
     from PIL import Image
 
     from napari_glioma.samples import synthetic_slide
-    from napari_glioma.viewer.app import open_dock
+    from napari_glioma.viewer.app import workstation
     from tests.viewer.driver import Driver
 
-    desk = Driver(open_dock(napari.Viewer()))
-    desk.dock.stage.hide_layer_controls()
+    desk = Driver(workstation())
     desk.viewer.window.set_geometry(0, 0, 1366, 700)
     desk.focus()
 

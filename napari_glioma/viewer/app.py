@@ -1,4 +1,4 @@
-"""The workstation as a program of its own."""
+"""The workstation as a program of its own. Importing this needs no screen."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,17 +19,28 @@ def open_dock(viewer: "napari.Viewer") -> "GliomaDock":
     return dock
 
 
-def launch(paths: Sequence[Path], *, analyse: bool = False, model: Path | None = None) -> None:
-    """Open these slides, or folders of them, and analyse the first if asked. Returns when the window is closed."""
-    import napari  # Importing this package must not need a screen.
+def workstation() -> "GliomaDock":
+    """A new window that is given over to the dock."""
+    import dask.threaded
+    import napari
 
-    from napari_glioma.viewer.state.engine import Engine
-
+    # Left to choose, dask first imports its cluster scheduler, which delays the first image.
+    dask.config.set(scheduler=dask.threaded.get)
     dock = open_dock(napari.Viewer(show=False))
     dock.stage.hide_layer_controls()
     dock.stage.viewer.show()
-    dock.stage.window.showMaximized()
     dock.stage.canvas.setFocus()
+    return dock
+
+
+def launch(paths: Sequence[Path], *, analyse: bool = False, model: Path | None = None) -> None:
+    """Open these slides, or folders of them, and analyse the first if asked. Returns when the window is closed."""
+    import napari
+
+    from napari_glioma.viewer.state.engine import Engine
+
+    dock = workstation()
+    dock.stage.window.showMaximized()
     dock.workspace.analyser.use(Engine(model))
     dock.workspace.session.add(paths, then=dock.slide.analyse if analyse else None)
     napari.run()

@@ -1,8 +1,8 @@
 """The dock: the state, the canvas and the five sections, put together and taken apart."""
 
 import napari
-from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtWidgets import QApplication, QDockWidget, QMessageBox, QSizePolicy, QWidget
+from qtpy.QtCore import QEvent, QObject, QSize
+from qtpy.QtWidgets import QApplication, QMessageBox, QSizePolicy, QWidget
 
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.arrivals import Arrivals
@@ -48,11 +48,12 @@ class GliomaDock(QWidget):
         self.regions.editor.note.returnPressed.connect(stage.canvas.setFocus)
         stage.on(stage.viewer.events.theme, self._wear_theme)
         self._wear_theme()
-        # Until napari has styled it, the dock seems to need far more width than it does.
-        stage.timer(0, self._narrow).start()
         stage.window.installEventFilter(self)
         if application := QApplication.instance():
             application.aboutToQuit.connect(self.shut_down)
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, 600)
 
     def show_keys(self) -> None:
         self.keys.present()
@@ -98,11 +99,6 @@ class GliomaDock(QWidget):
             or QMessageBox.warning(self, "Not saved", question, answers.Close | answers.Cancel, answers.Cancel)
             == answers.Close
         )
-
-    def _narrow(self) -> None:
-        if isinstance(frame := self.parent(), QDockWidget):
-            self.sections.updateGeometry()
-            self.stage.window.resizeDocks([frame], [WIDTH], Qt.Orientation.Horizontal)
 
     def _wear_theme(self) -> None:
         self.setStyleSheet(widgets.style_sheet(self.stage.viewer.theme))

@@ -8,7 +8,7 @@ import numpy as np
 from napari.utils.theme import get_theme
 from numpy.typing import NDArray
 from qtpy.QtCore import QRectF, QSize, Qt
-from qtpy.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
+from qtpy.QtGui import QColor, QIcon, QImage, QPainter, QPixmap, QShowEvent
 from qtpy.QtWidgets import (
     QAction,
     QComboBox,
@@ -159,7 +159,13 @@ class Tall(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(self._content.minimumSizeHint().width() + SCROLL_BAR_PIXELS, 200)
+        # Before it is shown and styled, the content seems to need far more than it does.
+        width = self._content.minimumSizeHint().width() if self.isVisible() else 0
+        return QSize(width + SCROLL_BAR_PIXELS, 200)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self.updateGeometry()
+        super().showEvent(event)
 
 
 class Window(QDialog):

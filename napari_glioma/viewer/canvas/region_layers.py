@@ -91,10 +91,11 @@ class RegionLayers:
     def undo(self) -> None:
         """Bring back the layer if it was deleted, and otherwise take back the last change."""
         if review := self._session.review:
-            if self.layer in self._stage.viewer.layers:
+            if self._stage.owns(self.layer) and self.layer not in self._stage.viewer.layers:
+                self._confirmed.attach()
+            else:
                 self._put_down()
                 review.undo()
-            self._confirmed.attach()
 
     def redo(self) -> None:
         if review := self._session.review:
@@ -111,8 +112,9 @@ class RegionLayers:
     def _on_slide(self) -> None:
         self._show()
         if self._session.opened:
-            self._suggested.attach()
-            self._confirmed.attach()
+            for shapes in (self._suggested, self._confirmed):
+                if self._stage.owns(shapes.layer):
+                    shapes.attach()
             self.use("move")
 
     def _on_display(self) -> None:

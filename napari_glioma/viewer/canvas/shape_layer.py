@@ -43,6 +43,8 @@ class ShapeLayer:
     def show(self, rois: Sequence[Roi], annotations: Annotations) -> None:
         """Change only the shapes that differ, which spares the selection and a shape that is being drawn."""
         wanted, layer = {roi.id: roi for roi in rois}, self.layer
+        if not self._stage.owns(layer):  # Adding it any sooner would hold up the slide's first image.
+            self.attach()
         kept = {key for key, roi in self.shown.items() if key in wanted and _same_shape(roi, wanted[key])}
         if stale := [index for index, key in enumerate(self.ids) if key and key not in kept]:
             layer.remove(stale)

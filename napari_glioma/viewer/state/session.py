@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dask.array
 import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
@@ -25,7 +26,7 @@ THUMBNAIL_PIXELS = 256
 class Opened:
     path: Path
     slide: Slide
-    levels: list[Any]
+    levels: list[dask.array.Array | NDArray[np.uint8]]
     thumbnail: NDArray[np.uint8]
     review: Review
     recalled: Analysis | None
