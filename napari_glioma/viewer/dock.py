@@ -46,6 +46,7 @@ class GliomaDock(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
         self.regions.editor.note.returnPressed.connect(stage.canvas.setFocus)
+        workspace.session.saved_changed.connect(self._on_saved)
         stage.on(stage.viewer.events.theme, self._wear_theme)
         self._wear_theme()
         stage.window.installEventFilter(self)
@@ -99,6 +100,11 @@ class GliomaDock(QWidget):
             or QMessageBox.warning(self, "Not saved", question, answers.Close | answers.Cancel, answers.Cancel)
             == answers.Close
         )
+
+    def _on_saved(self) -> None:
+        """A failed save has to be seen, even if the dock was hidden."""
+        if self.workspace.session.unsaved and (frame := self.parentWidget()):
+            frame.show()
 
     def _wear_theme(self) -> None:
         self.setStyleSheet(widgets.style_sheet(self.stage.viewer.theme))

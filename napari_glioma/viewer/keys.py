@@ -94,7 +94,9 @@ class KeysWindow(widgets.Window):
             )
             tables.append(f'<tr><td colspan="2"><h3>{title}</h3></td></tr>{"".join(rows)}')
             for key, action in (binding for each in group for binding in each.actions.items()):
-                QShortcut(QKeySequence(key), dock).activated.connect(partial(self._press, key, action))
+                shortcut = QShortcut(QKeySequence(key), dock.stage.window)  # Not the dock, which may float.
+                shortcut.activated.connect(partial(self._press, key, action))
+                dock.stage.undo.callback(shortcut.deleteLater)
         halves = [QLabel(f"<table>{'<tr><td></td></tr>'.join(half)}</table>") for half in (tables[:3], tables[3:])]
         for half in halves:
             half.setAlignment(Qt.AlignmentFlag.AlignTop)

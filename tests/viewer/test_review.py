@@ -11,7 +11,7 @@ from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QApplication, QInputDialog, QMessageBox
 
 from napari_glioma.review import Review
-from napari_glioma.rois import Roi, read_annotations
+from napari_glioma.rois import Annotations, Roi, read_annotations, write_annotations
 from tests.rois.shapes import square
 from tests.viewer.driver import turn, until
 
@@ -56,7 +56,7 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
     assert (drawn.class_name, drawn.note) == ("Tumour", "a 5 x =1+1 <b>")
     assert drawn.geometry.bounds == pytest.approx((400, 600, 1400, 1200), abs=SLACK)
     assert desk.session.path == slides[0]
-    assert "Alone: O 70%\nSlide without it: Anaplastic astrocytoma 60%" in desk.text()
+    assert "Alone: O 70%, or A, AO\nWithout it: Anaplastic astrocytoma 60%" in desk.text()
 
     desk.press("Q")
     assert desk.maps == ["Likeness to the chosen region"]
@@ -198,6 +198,18 @@ def test_awkward_shapes_are_shown_and_never_rewritten(desk, slides):
     desk.drag((1400, 600), (1500, 900), (1600, 1200))
     assert desk.review.rois[:-1] == rois
     assert desk.canvas.regions.layer.nshapes == len(rois) + 1
+
+
+def test_regions_too_many_to_draw_are_kept_and_said_to_be(desk, slides, monkeypatch, tmp_path):
+    monkeypatch.setattr("napari_glioma.viewer.state.session.MOST_SHOWN", 2)
+    desk.open(slides[0])
+    write_annotations(path := tmp_path / "many.xml", Annotations(tuple(square(99 * n, 0, 50) for n in range(5))))
+    desk.session.import_regions([path])
+    desk.settle()
+    assert "Only the newest 2" in desk.text(desk.dock.notices)
+    desk.press("R")
+    desk.drag((1400, 600), (1500, 900), (1600, 1200))
+    assert (len(desk.confirmed), desk.canvas.regions.layer.nshapes, desk.dock.regions.marked.count()) == (6, 2, 2)
 
 
 def test_every_real_annotation_file_is_drawn_or_refused(desk, slides, real_data):

@@ -126,12 +126,11 @@ class RegionLayers:
     def _show(self) -> None:
         annotations, selected = self._session.annotations, self._session.selected
         self.layer.metadata[outlines.ANNOTATIONS_KEY] = annotations
-        confirmed = [roi for roi in annotations.rois if roi.status == "confirmed"]
         # Suggestions of different sizes overlap, so the one under review stands alone.
         suggested = [selected] if selected and selected.status != "confirmed" else self._guide.undecided
         self._showing = True
         try:
-            for shapes, rois in ((self._confirmed, confirmed), (self._suggested, suggested)):
+            for shapes, rois in ((self._confirmed, self._session.confirmed), (self._suggested, suggested)):
                 if {roi.id: roi for roi in rois} != shapes.shown:
                     shapes.show(rois, annotations)
         finally:

@@ -55,11 +55,13 @@ class ShapeLayer:
                 layer.add(list(vertices), shape_type=list(types), edge_width=self._width, face_color="transparent")
         self.shown = wanted
         held = [wanted.get(key) for key in ids] + fresh
-        layer.features = outlines.features(held, self._session.spacing)
+        features = outlines.features(held, self._session.spacing)
+        if all(np.array_equal(layer.features[name], column) for name, column in features.items()):
+            return  # Only a note has changed.
+        layer.features = features
         layer.feature_defaults = outlines.NO_FEATURES
         layer.text.visible = len(held) <= MOST_LABELS
-        if held:
-            layer.edge_color = [annotations.colour(roi) if roi else layer.current_edge_color for roi in held]
+        layer.edge_color = [annotations.colour(roi) if roi else layer.current_edge_color for roi in held]
         layer.refresh()
 
     def _rescale(self) -> None:

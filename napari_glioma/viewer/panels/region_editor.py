@@ -75,8 +75,8 @@ class RegionEditor(QWidget):
         if roi and roi.is_artefact:
             text = "Left out of the slide's call."
         elif roi and answers and task:
-            named: dict[str, Prediction] = {"Alone": answers.alone, "Slide without it": answers.without}
-            text = "\n".join(f"{name}: {words.call(task, call)}{words.why_not(call)}" for name, call in named.items())
+            named: dict[str, Prediction] = {"Alone": answers.alone, "Without it": answers.without}
+            text = "\n".join(f"{name}: {words.answer(task, call)}" for name, call in named.items())
             reasons = [f"{name}: {call.reason}" for name, call in named.items() if call.reason]
         elif roi:
             text = self._workspace.analyser.obstacle or ""

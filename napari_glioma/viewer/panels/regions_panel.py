@@ -4,7 +4,7 @@ from functools import partial
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QListWidget, QSizePolicy, QTabWidget, QWidget
 
 from napari_glioma.rois import Roi
 from napari_glioma.viewer import widgets
@@ -93,15 +93,21 @@ class RegionsPanel(QWidget):
         for tool, each in self.tools.items():
             each.setChecked(tool == self._regions.tool)
 
-    def _show(self) -> None:
-        review, selected, annotations = self._session.review, self._session.selected, self._session.annotations
-        if (confirmed := [roi for roi in annotations.rois if roi.status == "confirmed"]) != self._listed:
-            self._listed = confirmed
-            self.marked.clear()
-            for roi in confirmed:
+    def _list(self, rois: list[Roi]) -> None:
+        """Rewrite only the rows that differ, since this runs for every letter of a note."""
+        before, self._listed = self._listed, rois
+        while self.marked.count() > len(rois):
+            self.marked.takeItem(len(rois))
+        self.marked.addItems([""] * (len(rois) - len(before)))
+        for row, roi in enumerate(rois):
+            if (row >= len(before) or roi is not before[row]) and (item := self.marked.item(row)):
                 parts = (words.title(roi), words.size(roi, self._session.spacing), " ".join(roi.note.split()))
-                text = " · ".join(filter(None, parts))
-                self.marked.addItem(QListWidgetItem(widgets.swatch(annotations.colour(roi)), text))
+                item.setText(" · ".join(filter(None, parts)))
+                item.setIcon(widgets.swatch(self._session.annotations.colour(roi)))
+
+    def _show(self) -> None:
+        review, selected = self._session.review, self._session.selected
+        self._list(confirmed := self._session.confirmed)
         key = selected.id if selected else ""
         self.marked.setCurrentRow(next((row for row, roi in enumerate(confirmed) if roi.id == key), -1))
         if selected and key != self._selected and not (selected.status == "confirmed" and selected.reason):

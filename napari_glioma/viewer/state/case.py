@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import shapely
 from psygnal import Signal
 
 from napari_glioma.core.errors import GliomaError
@@ -122,7 +123,12 @@ def _standing(
                 return _stand(None, None)
             examination = engine.examine(slide, progress)
             remember(analysis := examination.analysis)
-        artefacts = (unsaved.get(slide.fingerprint) or Review(slide.fingerprint)).artefacts()
-        if artefacts is None:
+
+        def artefacts() -> shapely.Geometry | None:
+            return (unsaved.get(slide.fingerprint) or Review(slide.fingerprint)).artefacts()
+
+        if artefacts() is None:
             return _stand(analysis, analysis.prediction)
-        return _stand(analysis, (examination or engine.examine(slide, progress, analysis)).without(artefacts))
+        examination = examination or engine.examine(slide, progress, analysis)
+        marked = artefacts()  # The user may have marked more while that ran.
+        return _stand(analysis, analysis.prediction if marked is None else examination.without(marked))

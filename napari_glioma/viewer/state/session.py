@@ -20,6 +20,8 @@ from napari_glioma.slide import Slide, find_slides, open_slide, pyramid, remembe
 from napari_glioma.viewer.state.work import Request, Work
 
 THUMBNAIL_PIXELS = 256
+MOST_SHOWN = 3000
+"""napari takes about a millisecond to draw each region, with the window frozen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,11 @@ class Session:
     @property
     def annotations(self) -> Annotations:
         return self.opened.review.annotations() if self.opened else Annotations()
+
+    @property
+    def confirmed(self) -> list[Roi]:
+        """The confirmed regions to draw and list, which are the newest if there are too many."""
+        return [roi for roi in self.annotations.rois if roi.status == "confirmed"][-MOST_SHOWN:]
 
     @property
     def selected(self) -> Roi | None:
@@ -172,8 +179,7 @@ class Session:
         for signal, slot in self._review_links(opened.review):
             signal.connect(slot)
         self.slide_changed.emit()
-        for problem in opened.review.problems:
-            self.warned.emit(problem)
+        self._warn(*opened.review.problems)
 
     def _review_links(self, review: Review) -> list[tuple[Any, Callable[..., None]]]:
         return [(review.changed, self._on_review), (review.problem_found, self._warn)]
@@ -182,15 +188,17 @@ class Session:
         self.saved_changed.emit()
         self.review_changed.emit()
 
-    def _warn(self, problem: str) -> None:
-        self.warned.emit(problem)
+    def _warn(self, *problems: str) -> None:
+        for problem in problems:
+            self.warned.emit(problem)
+        if len(self.confirmed) == MOST_SHOWN:
+            self.warned.emit(f"Only the newest {MOST_SHOWN:,} regions are shown. All count, and the dock exports all.")
 
     def _import(self, review: Review, path: Path, annotations: Annotations) -> None:
         before = len(review.rois)
         review.import_annotations(annotations)
         self.informed.emit(f"Regions added from {path.name}: {len(review.rois) - before}.")
-        for warning in annotations.warnings:
-            self.warned.emit(warning)
+        self._warn(*annotations.warnings)
 
 
 def _slides_in(paths: list[Path]) -> list[Path]:

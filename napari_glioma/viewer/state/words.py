@@ -48,8 +48,9 @@ def field(maps: Maps, scale: int, head: int | None, task: Task | None, x: float,
     return "\n".join(lines)
 
 
-def why_not(prediction: Prediction) -> str:
-    """The gist of a withheld call's reason, where there is no room for all of it."""
-    if prediction.status == "called":
-        return ""
-    return f" ({prediction.tissue_mm2:.2f} mm², {prediction.unfamiliar_fraction:.0%} unfamiliar)"
+def answer(task: Task, prediction: Prediction) -> str:
+    """In one line: the call with the rest of its differential, or the gist of why there is none."""
+    if prediction.status != "called":
+        return f"No call ({prediction.tissue_mm2:.2f} mm², {prediction.unfamiliar_fraction:.0%} unfamiliar)"
+    others = prediction.tasks[task.name].differential[1:]
+    return call(task, prediction) + (f", or {', '.join(others)}" if others else "")
