@@ -1,9 +1,10 @@
 """Where the product keeps things, and how it writes them."""
 
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -43,3 +44,17 @@ def atomic_write(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def prune(root: Path, most_bytes: int, keep: Collection[Path]) -> None:
+    """Delete the least recently used folders of a cache, other than `keep`, until the rest fits."""
+    entries = []
+    for folder in root.glob("*"):
+        with suppress(OSError):  # Another process may be pruning too.
+            size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+            entries.append((folder.stat().st_mtime, size, folder))
+    total = sum(size for _, size, _ in entries)
+    for _, size, folder in sorted(entries):
+        if total > most_bytes and folder not in keep:
+            shutil.rmtree(folder, ignore_errors=True)
+            total -= size

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import atomic_write, cache_folder
+from napari_glioma.core.files import atomic_write, cache_folder, prune
 from napari_glioma.core.record import Record
 from napari_glioma.core.scale import Scale
 from napari_glioma.core.task import Task
@@ -19,6 +19,7 @@ from napari_glioma.result.maps import Attention, Maps
 from napari_glioma.result.prediction import Prediction
 
 FORMAT_VERSION = 1
+_MOST_REMEMBERED_BYTES = 2 * 2**30
 
 
 class _Grid(Record):
@@ -80,7 +81,9 @@ def load_analysis(path: str | Path) -> Analysis:
 
 def remember(analysis: Analysis) -> None:
     """Keep an analysis as its slide's latest, for `recall`."""
-    save_analysis(analysis, _latest(analysis.provenance.slide_fingerprint))
+    path = _latest(analysis.provenance.slide_fingerprint)
+    save_analysis(analysis, path)
+    prune(path.parents[1], _MOST_REMEMBERED_BYTES, keep={path.parent})
 
 
 def recall(slide_fingerprint: str, spacing: tuple[float, float] | None) -> Analysis | None:
@@ -93,4 +96,4 @@ def recall(slide_fingerprint: str, spacing: tuple[float, float] | None) -> Analy
 
 
 def _latest(slide_fingerprint: str) -> Path:
-    return cache_folder() / "results" / f"{slide_fingerprint}.npz"
+    return cache_folder() / "results" / slide_fingerprint / "analysis.npz"

@@ -1,0 +1,18 @@
+"""From the poolings' log-probabilities to probabilities that can be taken at their word."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def tempered(log_probabilities: NDArray, temperature: float) -> NDArray[np.float64]:
+    """One task's probabilities, along the last axis."""
+    logits = log_probabilities.astype(np.float64) / temperature
+    weights = np.exp(logits - logits.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def by_task(values: NDArray, class_counts: Sequence[int]) -> list[NDArray]:
+    """Split the last axis, which holds the classes of all tasks."""
+    return np.split(values, np.cumsum(class_counts)[:-1], -1)

@@ -1,0 +1,52 @@
+"""Where the encoder runs, and in what precision."""
+
+from dataclasses import dataclass
+
+import torch
+
+from napari_glioma.core.errors import GliomaError
+
+
+@dataclass(frozen=True)
+class Device:
+    key: str
+    label: str
+
+
+def list_devices() -> list[Device]:
+    devices = [Device("auto", "Automatic"), Device("cpu", "CPU")]
+    for index in range(torch.cuda.device_count()):
+        name = torch.cuda.get_device_name(index)
+        devices.append(Device(f"cuda:{index}", f"GPU {index}: {name} ({_free_bytes(index) / 2**30:.1f} GB free)"))
+    if torch.backends.mps.is_available():
+        devices.append(Device("mps", "Apple GPU"))
+    return devices
+
+
+def choose_device(key: str) -> torch.device:
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    available = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    if key in ("auto", "cuda") and gpus:
+        key = gpus[max(range(len(gpus)), key=_free_bytes)]
+    elif key == "auto":
+        key = available[0]
+    if key not in available:
+        raise GliomaError(f"There is no device {key!r} here. Choose one of: auto, {', '.join(available)}.")
+    return torch.device(key)
+
+
+def choose_precision(device: torch.device, precision: str) -> torch.dtype:
+    if precision not in ("auto", "fp32"):
+        raise GliomaError(f"There is no precision {precision!r}. Choose auto or fp32.")
+    if precision == "fp32":
+        return torch.float32
+    if device.type != "cpu":
+        return torch.float16
+    # Without the instructions, bf16 is emulated, and slower than fp32.
+    abilities = torch.cpu.get_capabilities()
+    return torch.bfloat16 if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else torch.float32
+
+
+def _free_bytes(index: int) -> int:
+    """Through NVML: asking CUDA itself would put a context of several hundred MB on a GPU that nobody chose."""
+    return torch.cuda.get_device_properties(index).total_memory - torch.cuda.device_memory_used(index)

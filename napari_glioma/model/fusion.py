@@ -1,0 +1,79 @@
+"""The same convolutional network in fewer passes over memory."""
+
+import copy
+import operator
+
+import torch
+from torch import Tensor, fx, nn
+from torch.fx.experimental.optimization import fuse
+
+
+def optimised(network: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
+    """A copy for inference. Batch normalisation is folded in and, on an x86 CPU, so are additions and ReLUs."""
+    try:
+        traced = fuse(network)
+    except (fx.proxy.TraceError, TypeError, RuntimeError):  # Not every timm network can be traced.
+        return copy.deepcopy(network).to(device, dtype)
+    traced = traced.to(device=device, dtype=dtype, memory_format=torch.channels_last)
+    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
+        _fuse_convolutions(traced)
+    return traced
+
+
+class _FusedConvolution(nn.Module):
+    """oneDNN's convolution as torch.compile would call it, without needing a compiler on the user's machine."""
+
+    def __init__(self, convolution: nn.Conv2d, relu: bool) -> None:
+        super().__init__()
+        self.relu = relu
+        self.geometry = (convolution.padding, convolution.stride, convolution.dilation, convolution.groups)
+        self.bias = convolution.bias
+        typical_input = [4, convolution.in_channels, 32, 32]
+        self.packed = torch.ops.mkldnn._reorder_convolution_weight(
+            convolution.weight.data, *self.geometry, typical_input
+        )
+
+    def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
+        fused = torch.ops.mkldnn._convolution_pointwise
+        if shortcut is None:
+            return fused(x, self.packed, self.bias, *self.geometry, "relu" if self.relu else "none", [], "")
+        relu = "relu" if self.relu else None
+        return fused.binary(x, shortcut, self.packed, self.bias, *self.geometry, "add", 1.0, relu, [], "")
+
+
+def _fuse_convolutions(network: fx.GraphModule) -> None:
+    graph = network.graph
+
+    def module(node: fx.Node | None) -> nn.Module | None:
+        return network.get_submodule(str(node.target)) if node and node.op == "call_module" else None
+
+    def only_user(node: fx.Node) -> fx.Node | None:
+        return next(iter(node.users)) if len(node.users) == 1 else None
+
+    def absorb(user: fx.Node, node: fx.Node) -> None:
+        user.replace_all_uses_with(node)
+        graph.erase_node(user)
+
+    for node in list(graph.nodes):
+        if isinstance(module(node), nn.Identity):
+            absorb(node, node.args[0])
+    calls = [node.target for node in graph.nodes]
+    for node in list(graph.nodes):
+        convolution = module(node)
+        if type(convolution) is not nn.Conv2d or convolution.padding_mode != "zeros" or calls.count(node.target) > 1:
+            continue
+        user = only_user(node)
+        if user and user.target is operator.add and user.args[0] is node and _is_residual(user.args[1], convolution):
+            user.prepend(node)
+            node.args = user.args[0].args + user.args[1:]
+            absorb(user, node)
+            user = only_user(node)
+        relu = isinstance(module(user), nn.ReLU)
+        if user and relu:
+            absorb(user, node)
+        network.set_submodule(node.target, _FusedConvolution(convolution, relu))
+    network.recompile()
+
+
+def _is_residual(other: object, convolution: nn.Conv2d) -> bool:
+    return isinstance(other, fx.Node) and other.op == "call_module" and convolution.groups == 1
