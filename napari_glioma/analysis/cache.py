@@ -1,0 +1,58 @@
+"""Features on disk: one folder for each slide and way of encoding it, filled a chunk at a time."""
+
+import hashlib
+import json
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from napari_glioma.analysis.blocks import PREPROCESSING, Blocks
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import atomic_write, cache_folder, prune
+from napari_glioma.model.graph import Layout
+from napari_glioma.model.runner import Runner
+
+MOST_BYTES = 10 * 2**30
+
+
+def features_key(fingerprint: str, spacing: tuple[float, float], layout: Layout, runner: Runner) -> str:
+    encoder = runner.card.model_dump(exclude={"hub"})
+    parts = [fingerprint, spacing, encoder, runner.precision, [s.model_dump() for s in layout.scales], PREPROCESSING]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+class FeatureCache:
+    """Chunks have unique names and appear whole, so processes need no lock. A failing cache only costs time."""
+
+    def __init__(self, key: str, origin: tuple[float, float]) -> None:
+        # The grid's origin can move when a tile that was unreadable reads again.
+        self._folder = cache_folder() / "features" / f"{key}-{origin[0]:.0f}-{origin[1]:.0f}"
+
+    def chunks(self) -> list[Path]:
+        with suppress(OSError):
+            os.utime(self._folder)
+        return sorted(self._folder.glob("*.npz"))
+
+    def read(self, chunk: Path, dtype: np.dtype) -> Blocks:
+        """The chunk's blocks, or none if its checksum fails, in which case it is deleted."""
+        try:
+            with chunk.open("rb") as file, np.load(file) as arrays:
+                return arrays["blocks"].view(dtype)
+        except (OSError, ValueError, KeyError, EOFError, RuntimeError, BadZipFile):
+            with suppress(OSError):
+                chunk.unlink()
+            return np.empty(0, dtype)
+
+    def add(self, blocks: Blocks) -> None:
+        whole = blocks[~blocks["lost"].any(1)]  # A tile that failed on a network share may read next time.
+        if len(whole):
+            path = self._folder / f"{uuid.uuid4().hex}.npz"
+            with suppress(GliomaError), atomic_write(path) as scratch, scratch.open("wb") as file:
+                np.savez(file, blocks=whole.view(np.uint8))
+
+    def make_room(self) -> None:
+        prune(self._folder.parent, MOST_BYTES, keep={self._folder})

@@ -1,0 +1,58 @@
+"""Many slides on a Dask cluster, whose workers see the same files as this computer."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from filelock import BaseFileLock, FileLock
+
+from napari_glioma.core.errors import GliomaError
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+
+_one_at_a_time = threading.Lock()
+
+
+def on_cluster(
+    scheduler: str, work: Callable[[Job, str], Done], jobs: Sequence[Job], device: str
+) -> Iterator[tuple[int, Done | Exception]]:
+    """Each job's index and outcome, as they come. `work` gets the job and its worker's device.
+
+    Dask gives a dead worker's job to another, so `work` has to be safe to repeat.
+    """
+    from distributed import Client, as_completed
+
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise GliomaError(f"No Dask scheduler answers at {scheduler}. Check its address, and that it runs.") from error
+    with client:
+        futures = {client.submit(_run, work, job, device, pure=False): index for index, job in enumerate(jobs)}
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                yield futures[future], future.result()
+            except Exception as error:
+                yield futures[future], error
+
+
+def _run(work: Callable[[Job, str], Done], job: Job, device: str) -> Done:
+    with _one_at_a_time:  # One slide already fills a worker's cores, or its GPU.
+        return work(job, _own_gpu()[0] if device == "auto" and torch.cuda.device_count() > 1 else device)
+
+
+@cache
+def _own_gpu() -> tuple[str, BaseFileLock | None]:
+    """A GPU that no other worker on this computer has, and the lock that keeps it for this process's life."""
+    for index in range(torch.cuda.device_count()):
+        name = f"napari-glioma-{torch.cuda.get_device_properties(index).uuid}.lock"
+        lock = FileLock(Path(tempfile.gettempdir()) / name, thread_local=False)
+        with suppress(OSError):
+            lock.acquire(blocking=False)
+            return f"cuda:{index}", lock
+    return "auto", None
