@@ -1,0 +1,88 @@
+"""Every choice that training makes. The defaults are the bundled model's."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from napari_glioma.analysis.tiling import COARSENESS_ALLOWED
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.record import Record, first_fault
+from napari_glioma.core.scale import Scale
+from napari_glioma.model.card import EncoderInput, HeadsCard, Withholding
+
+_FIELDS_UM = {"5x": 512, "10x": 256, "40x": 64}
+_RESOLUTIONS = ((2, 1, 0.25), (2, 1, 0.5), (8, 4, 2))
+"""The µm/px at which each scale is read, from 40x scans, from 20x scans and from 5x images."""
+
+
+class FineTuning(Record):
+    """End-to-end training of the encoder on random crops, through an instance pooling."""
+
+    epochs: int = Field(default=5, ge=1)
+    crop_pixels: int | None = Field(default=None, ge=32)
+    """None for a whole 5x field."""
+    pooling: Literal["quantile", "mean", "max"] = "quantile"
+    learning_rate: float = Field(default=1e-3, gt=0)
+
+
+class Recipe(Record):
+    name: str | None = None
+    """None for the name of the model's folder."""
+    notes: dict[str, str] = Field(default_factory=dict)
+    """For the card: credit, intended use and limits."""
+    encoder: str = "resnet34.a1_in1k"
+    stages: tuple[int, ...] = (-2,)
+    """Feature maps as timm numbers them. The last but one is less bound to ImageNet's classes than the last."""
+    input: EncoderInput = "rgb"
+    finest_mpp: float = Field(default=0.25, gt=0)
+    """Read no finer than this, even where the cohort allows it."""
+    views: int = Field(default=6, ge=1)
+    """The plain image, and augmented ones."""
+    fine_tuning: FineTuning | None = None
+    heads: HeadsCard = HeadsCard()
+    epochs: int = Field(default=12, ge=1)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    weight_decay: float = Field(default=0.03, ge=0)
+    instance_decay: float = Field(default=0.01, ge=0)
+    """Lower, because a mean of probabilities is less sure than each of them."""
+    balance: float = Field(default=0.75, ge=0, le=1)
+    """A class weighs its rarity to this power: 0 leaves the cohort's mix, and 1 makes all classes equal."""
+    bag_blocks: int = Field(default=16, ge=1)
+    """How many blocks of a whole slide one training step sees."""
+    coverage: float = Field(default=0.9, gt=0, lt=1)
+    """The share of patients whose differential should hold their true class."""
+    withheld: float = Field(default=0.08, gt=0, lt=1)
+    """The share of images from unseen sites that may get no call, which sets how unfamiliar a field may be."""
+    withholding: Withholding = Withholding()
+    seed: int = Field(default=0, ge=0)
+
+    def scales(self, coarsest_mpp: float) -> tuple[Scale, ...]:
+        """The finest reading that the cohort's coarsest image supports."""
+        for resolutions in _RESOLUTIONS:
+            if max(coarsest_mpp, self.finest_mpp) <= resolutions[-1] * COARSENESS_ALLOWED:
+                return tuple(
+                    Scale(name=name, field_um=field, read_mpp=mpp)
+                    for (name, field), mpp in zip(_FIELDS_UM.items(), resolutions, strict=True)
+                )
+        raise GliomaError(
+            f"Training needs {_RESOLUTIONS[-1][-1]} µm/px or finer, not {max(coarsest_mpp, self.finest_mpp):.3g}. "
+            "Leave the coarser images out."
+        )
+
+
+def read_recipe(path: Path | None, options: Mapping[str, object]) -> Recipe:
+    """A TOML file's settings, overridden by those `options` that are not None. `a.b` names a setting within a table."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
+        for name, value in options.items():
+            table, _, setting = name.rpartition(".")
+            if value is not None:
+                (settings.setdefault(table, {}) if table else settings)[setting] = value
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        raise GliomaError(f"The recipe is not valid ({first_fault(error)}). Correct that setting.") from error
+    except (OSError, ValueError) as error:
+        raise GliomaError(f"Could not read the recipe {path} ({error}). Give a TOML file.") from error
