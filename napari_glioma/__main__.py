@@ -1,0 +1,3 @@
+from napari_glioma.cli import main
+
+main()

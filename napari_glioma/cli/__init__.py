@@ -1,0 +1,29 @@
+"""The command line. Each command imports what it needs, because torch and Qt take seconds."""
+
+import logging
+import sys
+
+import typer
+
+from napari_glioma.cli import cohorts, slides
+from napari_glioma.cli.terminal import say
+from napari_glioma.core.errors import explain
+
+app = typer.Typer(
+    help="Glioma subtyping for whole-slide H&E images. For research, not for diagnosis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (slides.demo, slides.view, slides.info, slides.analyze, slides.convert, cohorts.train, cohorts.evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    for chatty in ("tifffile", "huggingface_hub"):  # What they log comes back as one clear error.
+        logging.getLogger(chatty).disabled = True
+    try:
+        app()
+    except Exception as error:
+        say(f"Error: {explain(error)}")
+        sys.exit(1)

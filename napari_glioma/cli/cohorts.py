@@ -1,0 +1,115 @@
+"""The commands that work on a cohort table."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_glioma.cli.terminal import (
+    Device,
+    ModelFolder,
+    Out,
+    Precision,
+    PrecisionOption,
+    Scheduler,
+    progress_bars,
+    say,
+)
+
+Table = Annotated[
+    Path, typer.Argument(metavar="COHORT", help="A CSV or Excel table with the columns slide and patient.")
+]
+By = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Also report within each value of this column.")]
+
+
+def _recipe_option(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Recipe")
+
+
+def train(
+    cohort: Table,
+    out: Out,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A label column; else subtype and molecular.")
+    ] = None,
+    by: By = None,
+    recipe: Annotated[Path | None, _recipe_option("A TOML file of settings, which the options below override.")] = None,
+    encoder: Annotated[str | None, _recipe_option("A timm name, a Hugging Face repository or a folder.")] = None,
+    stage: Annotated[list[int] | None, _recipe_option("The encoder's feature maps to use; -1 is the last.")] = None,
+    pooling: Annotated[
+        list[str] | None, _recipe_option("graph-attention, attention, max-mean, quantile, mean, max or vote.")
+    ] = None,
+    heads: Annotated[int | None, _recipe_option("Attention heads.")] = None,
+    stains: Annotated[bool, _recipe_option("Encode normalised stains in place of RGB.", "--stains")] = False,
+    fine_tune: Annotated[int | None, _recipe_option("Epochs of end-to-end training of the encoder.")] = None,
+    crop: Annotated[int | None, _recipe_option("The side of fine-tuning's crops, in pixels.")] = None,
+    views: Annotated[int | None, _recipe_option("Views of each image: the plain one and augmented ones.")] = None,
+    epochs: Annotated[int | None, _recipe_option("Epochs for the heads.")] = None,
+    finest_mpp: Annotated[float | None, _recipe_option("Read no finer than this: 0.25, 0.5 or 2.")] = None,
+    seed: Annotated[int | None, _recipe_option("For the folds, the weights and the batches.")] = None,
+    device: Device = "auto",
+    precision: PrecisionOption = Precision.auto,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train a model on a cohort, and cross-validate it. Run it again to resume."""
+    from napari_glioma.training import trainer
+    from napari_glioma.training.cohort import read_cohort
+    from napari_glioma.training.recipe import read_recipe
+    from napari_glioma.training.store import Compute
+
+    chosen = read_recipe(
+        recipe,
+        {
+            "encoder": encoder,
+            "stages": stage or None,
+            "input": "stains" if stains else None,
+            "heads.poolings": pooling or None,
+            "heads.attention_heads": heads,
+            "fine_tuning.epochs": fine_tune,
+            "fine_tuning.crop_pixels": crop,
+            "views": views,
+            "epochs": epochs,
+            "finest_mpp": finest_mpp,
+            "seed": seed,
+        },
+    )
+    with progress_bars() as progress:
+        compute = Compute(device, precision.value, scheduler, progress)
+        card = trainer.train(read_cohort(cohort, task or ()), out, chosen, compute, by or ())
+    _say_figures(card.figures)
+    say(f"The model is in {out}, with its figures in {out / 'cross-validation'}.")
+
+
+def evaluate(
+    cohort: Table,
+    out: Out,
+    model: ModelFolder = None,
+    by: By = None,
+    unrelated_ids: Annotated[
+        bool,
+        typer.Option("--unrelated-ids", help="Patients and sites that share an id with the training data are others."),
+    ] = False,
+    device: Device = "auto",
+    precision: PrecisionOption = Precision.auto,
+) -> None:
+    """Score a model on a cohort: metrics, plots and each patient's prediction."""
+    from napari_glioma.training import evaluation
+    from napari_glioma.training.store import Compute
+
+    with progress_bars() as progress:
+        compute = Compute(device, precision.value, progress=progress)
+        figures = evaluation.evaluate(cohort, out, compute, model, by or (), by_id=not unrelated_ids)
+    if seen := figures[evaluation.BY_FOLD]:
+        say(
+            f"The model has seen {seen} of these patients or their sites. Each was scored by a fold's model that has not."
+        )
+    _say_figures(figures)
+    say(f"The metrics and plots are in {out}.")
+
+
+def _say_figures(figures: dict[str, Any]) -> None:
+    for name, task in figures["tasks"].items():
+        accuracy = task["accuracy"]
+        interval = f"95% interval {accuracy['low']:.2f} to {accuracy['high']:.2f}"
+        say(f"{name}: accuracy {accuracy['value']:.2f} ({interval}) on {task['patients']} unseen patients.")
+    say(f"No call for {figures['patients withheld']:.0%} of patients.")

@@ -1,0 +1,131 @@
+"""The commands that work on slides."""
+
+import json
+import os
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_glioma.cli.terminal import (
+    Device,
+    Json,
+    ModelFolder,
+    Out,
+    Precision,
+    PrecisionOption,
+    Scheduler,
+    progress_bars,
+    say,
+)
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import cache_folder
+
+
+def demo() -> None:
+    """Open the synthetic sample and analyse it. Without a display, write its results instead."""
+    from napari_glioma.samples import synthetic_slide
+
+    if _has_display():
+        from napari_glioma.viewer import launch
+
+        launch([synthetic_slide()], analyse=True)
+        return
+    say("There is no display, so the synthetic sample is analysed without the viewer.")
+    analyze([str(synthetic_slide())], cache_folder() / "demo")
+    say("The sample is drawn, not real. For real slides, choose File > Open Sample in `napari-glioma view`.")
+
+
+def view(
+    slides: Annotated[list[Path] | None, typer.Argument(metavar="[SLIDE]...")] = None, model: ModelFolder = None
+) -> None:
+    """Open the viewer, with these slides as one case."""
+    if missing := [slide for slide in slides or [] if not slide.exists()]:
+        raise GliomaError(f"There is no slide at {missing[0]}. Check the path.")
+    if not _has_display():
+        raise GliomaError("The viewer needs a display. Without one, use `napari-glioma analyze`.")
+    from napari_glioma.viewer import launch
+
+    launch(slides or [], model=model)
+
+
+def info(slide: Path, as_json: Json = False) -> None:
+    """Print a slide's size, levels and µm/px."""
+    from napari_glioma.slide import open_slide
+
+    with open_slide(slide) as opened:
+        if as_json:
+            facts = (
+                "width",
+                "height",
+                "downsamples",
+                "mpp",
+                "spacing",
+                "bounds_origin",
+                "is_brightfield",
+                "fingerprint",
+            )
+            typer.echo(json.dumps({fact: getattr(opened, fact) for fact in facts}))
+        else:
+            typer.echo("\n".join(f"{name}: {value}" for name, value in opened.details().items()))
+
+
+def analyze(
+    slides: Annotated[list[str], typer.Argument(metavar="SLIDE...", help="Slides, or folders of them.")],
+    out: Out,
+    as_json: Json = False,
+    model: ModelFolder = None,
+    device: Device = "auto",
+    precision: PrecisionOption = Precision.auto,
+    mpp: Annotated[float | None, typer.Option(help="µm/px, in place of what every file says.")] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write each slide's result, maps, overview and report, and a summary table."""
+    from napari_glioma.batch import SUMMARY, Settings, analyse_slides
+
+    failed = False
+    with progress_bars() as progress:
+        for outcome in analyse_slides(slides, Settings(out, model, precision.value, mpp), device, scheduler, progress):
+            failed |= outcome["status"] == "failed"
+            say(_in_words(outcome))
+            if as_json:
+                typer.echo(json.dumps(outcome))
+    say(f"The results are in {out}, and {SUMMARY} lists them.")
+    if failed:
+        raise typer.Exit(1)
+
+
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN")],
+    target: Annotated[Path, typer.Argument(metavar="OUT")],
+    slide: Annotated[Path | None, typer.Option(help="The annotated slide, for its offset and for areas.")] = None,
+    format: Annotated[str | None, typer.Option(help="geojson, asap, imagescope or csv; else by extension.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
+) -> None:
+    """Convert annotations between QuPath, ASAP and ImageScope, or to a table."""
+    from napari_glioma import review
+    from napari_glioma.slide import open_slide
+
+    with open_slide(slide) if slide else nullcontext() as opened:
+        annotations = review.convert(source, target, opened, format=format, overwrite=overwrite)
+    for warning in annotations.warnings:
+        say(warning)
+    say(f"Regions written to {target}: {len(annotations.rois)}.")
+
+
+def _has_display() -> bool:
+    return sys.platform in ("win32", "darwin") or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def _in_words(outcome: dict[str, Any]) -> str:
+    if outcome["status"] != "called":
+        return f"{outcome['slide']}: {'failed' if outcome['status'] == 'failed' else 'no call'}. {outcome['reason']}"
+    from napari_glioma.review.verdict import percent
+
+    calls = []
+    for name, task in outcome["tasks"].items():
+        differential = (f"{each} ({percent(task['probabilities'][each])})" for each in task["differential"])
+        calls.append(f"{name} {' or '.join(differential)}")
+    return f"{outcome['slide']}: {'; '.join(calls)}"
