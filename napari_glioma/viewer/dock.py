@@ -1,5 +1,7 @@
 """The dock: the state, the canvas and the five sections, put together and taken apart."""
 
+from functools import partial
+
 import napari
 from qtpy.QtCore import QEvent, QObject, QSize
 from qtpy.QtWidgets import QApplication, QMessageBox, QSizePolicy, QWidget
@@ -15,6 +17,7 @@ from napari_glioma.viewer.panels.notices import Notices
 from napari_glioma.viewer.panels.regions_panel import RegionsPanel
 from napari_glioma.viewer.panels.result_panel import ResultPanel
 from napari_glioma.viewer.panels.slide_panel import SlidePanel
+from napari_glioma.viewer.state.engine import keep_triton_out
 from napari_glioma.viewer.state.workspace import Workspace
 
 WIDTH = 400
@@ -23,6 +26,7 @@ WIDTH = 400
 class GliomaDock(QWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
+        keep_triton_out()
         self.closed = False
         self._closing = False
         self.workspace = workspace = Workspace()
@@ -30,7 +34,7 @@ class GliomaDock(QWidget):
         self.canvas = Canvas(stage, workspace)
         self.notices = Notices(workspace.session)
         self.slide = SlidePanel(workspace, self.show_keys)
-        self.result = ResultPanel(workspace)
+        self.result = ResultPanel(workspace, draw=partial(self.canvas.regions.use, "freehand"))
         self.maps = MapsPanel(workspace)
         self.regions = RegionsPanel(workspace, self.canvas)
         self.export = ExportPanel(workspace)

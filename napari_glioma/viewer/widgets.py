@@ -42,6 +42,8 @@ def style_sheet(theme_name: str) -> str:
         QListWidget::item:selected {{ background: {theme["current"]}; }}
         QTableView::indicator {{ width: 14px; height: 14px; background: {theme["secondary"]}; border-radius: 2px; }}
         QTableView::indicator:checked {{ background: {theme["current"]}; image: url("theme_{theme_name}:/check.svg"); }}
+        #primary:enabled {{ background: {theme["current"]}; }}
+        #primary {{ font-weight: bold; padding: 3px 12px; }}
         #heading {{ font-weight: bold; }}
         #headline {{ font-weight: bold; font-size: 13pt; }}
         #warning {{ border-left: 3px solid {theme["warning"]}; border-radius: 0; padding-left: 3px; }}

@@ -59,7 +59,7 @@ class Examination:
     def _called(self, subtype, tissue_mm2):
         prediction = self.analysis.prediction
         tasks = prediction.tasks | {"subtype": TaskResult.called(TASKS[0], subtype, {})}
-        return prediction.model_copy(update={"tasks": tasks, "tissue_mm2": tissue_mm2})
+        return prediction.model_copy(update={"status": "called", "tasks": tasks, "tissue_mm2": tissue_mm2})
 
 
 class Engine:

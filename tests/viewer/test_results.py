@@ -60,13 +60,20 @@ def test_a_withheld_call_shows_its_reason_and_maps_but_no_probability(desk):
     until(desk.canvas.readout.isVisible)
     text = desk.text(desk.dock.result)
     assert "No call" in text and "unlike the training data" in text
-    assert "synthetic" in text and "For a real slide" in text
+    assert "synthetic" in text and "For a real one" in text
     assert "Glioblastoma" not in text and "IDH" not in text
     assert desk.dock.result.bars.rows == []
     assert not desk.dock.result.quantiles.isEnabled()
     assert "Attention rank" in desk.canvas.readout.text.text()
     assert "%" not in desk.canvas.readout.text.text()
     assert desk.maps
+
+    desk.click(desk.dock.result.draw)
+    desk.drag((2000, 2000), (3000, 2000), (3500, 3000), (3000, 3500), (2000, 3000), (1800, 2500))
+    assert "The slide has no call" in desk.text(desk.dock.result)
+    assert (desk.dock.result.headline.text(), len(desk.dock.result.bars.rows)) == ("O", 5)
+    desk.drag((6000, 4900))
+    assert (desk.dock.result.headline.text(), desk.dock.result.bars.rows) == ("No call", [])
 
 
 def test_disagreement_and_unreadable_tissue_are_shown_and_it_all_fits_a_small_screen(desk, slides):

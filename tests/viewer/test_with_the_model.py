@@ -39,7 +39,7 @@ def test_the_real_glioma_goes_all_the_way_and_agrees_with_the_command_line(desk,
 
 
 def test_a_model_folder_and_a_device_are_chosen_in_the_dock(desk, tmp_path):
-    from napari_glioma.model import BUNDLED
+    from napari_glioma.model.folder import BUNDLED
 
     card = shutil.copytree(BUNDLED, tmp_path / "ours") / "card.json"
     card.write_text(json.dumps(json.loads(card.read_text("utf-8")) | {"name": "our lab's"}), "utf-8")

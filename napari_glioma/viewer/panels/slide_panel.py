@@ -48,7 +48,7 @@ class SlidePanel(QWidget):
         self.slides = widgets.Chooser("Slide (Page Up and Page Down)", self._on_chosen)
         self.slides.setPlaceholderText("Open a slide, or drop one here")
         self.analyse_button = widgets.button("Analyse", self.analyse, "Ctrl+Enter")
-        self.analyse_button.setStyleSheet("font-weight: bold; padding: 3px 14px")
+        self.analyse_button.setObjectName("primary")
         self.progress = ProgressRow(session)
         self.setLayout(
             widgets.column(
