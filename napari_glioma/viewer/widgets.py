@@ -44,6 +44,7 @@ def style_sheet(theme_name: str) -> str:
         QTableView::indicator:checked {{ background: {theme["current"]}; image: url("theme_{theme_name}:/check.svg"); }}
         #primary:enabled {{ background: {theme["current"]}; }}
         #primary {{ font-weight: bold; padding: 3px 12px; }}
+        QProgressBar::chunk {{ background: {theme["current"]}; }}
         #heading {{ font-weight: bold; }}
         #headline {{ font-weight: bold; font-size: 13pt; }}
         #warning {{ border-left: 3px solid {theme["warning"]}; border-radius: 0; padding-left: 3px; }}

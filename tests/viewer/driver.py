@@ -146,7 +146,13 @@ class Driver:
         QApplication.sendEvent(
             canvas, QMouseEvent(kind, QPointF(at), QPointF(canvas.mapToGlobal(at)), button, buttons, PLAIN)
         )
-        turn(0.02)
+        # napari throttles moves, and would merge two of them on a busy machine.
+        until(
+            lambda: (
+                np.abs(self.on_screen(*self.camera.on_slide(self.viewer.cursor.position)) - (at.x(), at.y())).max() < 1
+            )
+        )
+        turn(0.01)
 
     def hover(self, *places):
         for place in places:

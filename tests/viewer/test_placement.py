@@ -82,7 +82,7 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     line = extent(np.abs(desk.screenshot().astype(int) - (0, 0x9E, 0x73)).max(axis=2) < 30)
     corners = np.concatenate([desk.on_screen(left, top), desk.on_screen(right, top + FIELD[0])])
     assert np.abs((line[:2] + line[2:]) / 2 - (corners[:2] + corners[2:]) / 2).max() <= 1
-    assert np.abs(line - corners).max() <= 2
+    assert np.abs(line - corners).max() <= 3
     desk.viewer.canvas.background_color_override = None
     desk.canvas.regions.suggestions.opacity = 1
 

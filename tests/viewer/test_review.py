@@ -170,7 +170,8 @@ def test_a_polygon_in_the_making_survives_the_analysis_ending_and_the_next_slide
     for corner in [(1000, 200), (1600, 200)]:
         desk.drag(corner)
     desk.analyse()
-    turn(1)
+    desk.display.toggle_pin()
+    turn(0.5)
     for corner in [(1600, 800), (1000, 800)]:
         desk.drag(corner)
     desk.hover((900, 500))

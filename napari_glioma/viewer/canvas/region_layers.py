@@ -40,7 +40,7 @@ class RegionLayers:
         self._stage, self._camera = stage, camera
         self._session, self._guide, self._display = workspace.session, workspace.guide, workspace.display
         self._suggested = ShapeLayer(stage, self._session, camera, "Suggestions", Depth.SUGGESTIONS, line=2)
-        self._confirmed = ShapeLayer(stage, self._session, camera, "Regions", Depth.REGIONS, line=2.5)
+        self._confirmed = ShapeLayer(stage, self._session, camera, "Regions", Depth.REGIONS, line=3.5)
         self.layer, self.suggestions = self._confirmed.layer, self._suggested.layer
         self.suggestions.locked = True
         self._gesture = ""
@@ -48,6 +48,9 @@ class RegionLayers:
         self._showing = False
         self._committing, self._sketching = stage.timer(0, self._commit), stage.timer(60, self._sketch)
 
+        self._hinting = stage.timer(0, self._hint)
+
+        stage.on(stage.viewer.layers.selection.events.active, self._hinting.start)
         stage.on_event(self.layer.events.data, self._on_data)
         stage.on(self.layer.events.features, self._on_features)
         stage.on(self.layer.events.set_data, self._on_redrawn)
@@ -150,9 +153,18 @@ class RegionLayers:
 
     def _on_mode(self) -> None:
         """Also when the tool was chosen in napari's own controls."""
+        self._hinting.start()
         if MODES[self.tool] != self.layer.mode and not self._committing.isActive():
             self.tool = next((tool for tool, mode in MODES.items() if mode == self.layer.mode), "edit")
             self.tool_changed.emit()
+
+    def _hint(self) -> None:
+        """napari's status bar would list its own keys, which the dock's have replaced."""
+        viewer = self._stage.viewer
+        if (active := viewer.layers.selection.active) is not None and self._stage.owns(active):
+            viewer.help = active.help = (
+                "Press ? for the keys" if self.tool == "move" else "Hold Space to pan. Esc ends the tool."
+            )
 
     def _on_removed(self, event: Event) -> None:
         if event.value is self.layer and self._confirmed.shown:

@@ -41,6 +41,8 @@ class SideBySide:
             self._stage.window.centralWidget().layout().activate()
             self._copying = False
             camera.zoom, camera.center = zoom, centre
+            # The scale bar moves over to the plain view, and leaves the legend its room.
+            self._stage.viewer.canvas.overlays.scale_bar.visible = not on
             if fitted:
                 self._camera.fit()
             self._copy(self._stage.viewer, view.viewer)
@@ -48,6 +50,7 @@ class SideBySide:
     def _make(self) -> QtViewer:
         stage, plain = self._stage, ViewerModel()
         plain.add_layer(self._layer)
+        plain.canvas.overlays.scale_bar.visible = plain.canvas.overlays.scale_bar.box = True
         view = QtViewer(plain)
         view.setAcceptDrops(False)
         view.hide()

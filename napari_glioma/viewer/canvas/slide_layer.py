@@ -72,11 +72,11 @@ class SlideLayer:
         self.layer.show(opened)
         viewer.title = opened.path.name if opened else "napari"
         if opened:
+            if not self._stage.owns(self.layer):
+                viewer.canvas.overlays.scale_bar.visible = viewer.canvas.overlays.scale_bar.box = True
             self._stage.add(self.layer, Depth.SLIDE)
             self._camera.fit()
             self.layer.visible = True
-            scale_bar = viewer.canvas.overlays.scale_bar
-            scale_bar.visible = scale_bar.box = True
 
 
 def _blank() -> list[np.ndarray]:

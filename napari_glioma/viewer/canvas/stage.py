@@ -75,13 +75,16 @@ class Stage:
             # napari's transform tool would move one layer against the others.
             self.on(layer.events.affine, lambda: _put_back(layer))
         self._depths[layer] = depth
-        active = layers.selection.active
         above = [index for index, other in enumerate(layers) if self._depths.get(other, Depth.MAP) > depth]
-        layers.append(layer)  # Inserting lower down upsets napari's layer list.
+        layers._activate_on_insert = False  # That would end a shape that the user is drawing.
+        try:
+            layers.append(layer)  # Inserting lower down upsets napari's layer list.
+        finally:
+            layers._activate_on_insert = True
         if above:
             layers.move(len(layers) - 1, above[0])
-        if active is not None and depth != Depth.REGIONS:
-            layers.selection.active = active
+        if depth == Depth.REGIONS:
+            layers.selection.active = layer
 
     def discard(self, layer: Layer) -> None:
         """Hide a layer now, and remove it once a frame has been drawn: doing that next to an addition can segfault."""

@@ -24,7 +24,7 @@ class MapsPanel(QWidget):
         self.hide_all = widgets.button("Hide", self.toggle_hidden, "Hide every overlay (H)", checkable=True)
         self.opacity = QSlider(Qt.Orientation.Horizontal)
         self.opacity.setRange(5, 100)
-        self.opacity.setSingleStep(10)
+        self.opacity.setFixedWidth(64)
         self.opacity.setToolTip("Opacity ([ and ])")
         self.opacity.setAccessibleName("Opacity")
         self.opacity.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -65,8 +65,9 @@ class RegionEditor(QWidget):
             self.about.setText("Draw or click a region to ask about it." if self._session.opened else "")
         else:
             status = roi.status.capitalize() if roi.status != "confirmed" else ""
-            self.about.setText(" · ".join(filter(None, (status, roi.name, words.size(roi, self._session.spacing)))))
-        self.about.setToolTip(widgets.tip(roi.reason if roi else ""))
+            self.about.setText(
+                " · ".join(filter(None, (status, roi.reason or roi.name, words.size(roi, self._session.spacing))))
+            )
         self._show_answers(roi)
 
     def _show_answers(self, roi: Roi | None) -> None:

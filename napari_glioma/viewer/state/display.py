@@ -44,7 +44,7 @@ class Choice:
     head: int | None = None
     task: str = ""
     class_name: str | None = None
-    opacity: float = 0.5
+    opacity: float = 0.6
     hidden: bool = False
     side_by_side: bool = False
     pins: tuple[Slot, ...] = ()
@@ -105,7 +105,7 @@ class Display:
     @property
     def opacity(self) -> float:
         """A map that is not opaque thins out from 5x up, where the cells beneath it start to matter."""
-        return self.choice.opacity ** float(np.interp(np.log2(self._magnification / 5), (0, 1), (1, 2.5)))
+        return self.choice.opacity ** float(np.interp(np.log2(self._magnification / 5), (0, 1), (1, 3)))
 
     @property
     def pin(self) -> Slot:
