@@ -119,11 +119,12 @@ def analysing(slide: Path) -> dict[str, float]:
         wait(lambda: ticks.append(time.perf_counter()) or condition())
         return ticks[-1] - ticks[0], float(np.diff(ticks).max())
 
-    dock.slide.model_window.apply.click()
-    loading, loading_stall = watched(lambda: not session.work.busy)
     dock.slide.analyse()
+    loading, loading_stall = watched(lambda: analyser.engine.loaded or not analyser.analysing)
     first_map, early_stall = watched(lambda: maps.pictures or not analyser.analysing)
     rest, late_stall = watched(lambda: not session.work.busy)
+    if not analyser.call:
+        sys.exit(dock.notices.warning.text())
     tissue = analyser.call.tissue_mm2
     pause(1)
 

@@ -1,5 +1,6 @@
 """The dock: the state, the canvas and the five sections, put together and taken apart."""
 
+import gc
 from functools import partial
 
 import napari
@@ -69,6 +70,7 @@ class GliomaDock(QWidget):
             self.closed = True
             self.workspace.session.close()
             self.stage.undo.close()
+            gc.unfreeze()  # Loading a model froze it.
 
     def event(self, event: QEvent | None) -> bool:
         if event and event.type() == QEvent.Type.ParentChange and self.parent() is None and not self.closed:

@@ -11,6 +11,7 @@ from napari_glioma.viewer.state.display import KINDS, Slot
 from napari_glioma.viewer.state.pictures import Picture
 from napari_glioma.viewer.state.workspace import Workspace
 
+USUAL_SCALES = 3
 _BLANK = np.zeros((1, 1, 4), np.uint8)
 
 
@@ -24,6 +25,7 @@ class MapLayers:
         self._painted: dict[Slot, Picture] = {}
         self._stocking = stage.timer(150, self._stock)
         self._display.changed.connect(self._show)
+        self._analyser.call_changed.connect(lambda: self._stocking.start())
         self._display.faded.connect(self._fade)
         stage.on_event(stage.viewer.layers.events.removed, self._on_removed)
 
@@ -66,9 +68,10 @@ class MapLayers:
         return self.layers[slot]
 
     def _stock(self) -> None:
-        """Give napari's layer list the main maps. Adding a layer is slow, so it is one at a time."""
-        if analysis := self._analyser.finished:
-            scales = (Slot("attention", scale) for scale in range(len(analysis.maps.attention)))
+        """Add the main maps' layers. That is slow, so it is one at a time, and best while the model loads."""
+        maps = self._analyser.maps
+        if maps or self._analyser.analysing:
+            scales = (Slot("attention", scale) for scale in range(len(maps.attention) if maps else USUAL_SCALES))
             if slot := next((slot for slot in (*scales, Slot("predictions")) if slot not in self.layers), None):
                 self._layer(slot)
                 self._stocking.start()

@@ -59,6 +59,9 @@ class RegionLayers:
         stage.on(self.suggestions.events.mode, lambda: setattr(self.suggestions, "mode", "pan_zoom"))
         stage.on_event(stage.viewer.layers.events.removed, self._on_removed)
         stage.on_mouse(stage.viewer.mouse_drag_callbacks, self._on_press)
+        self._analyser = workspace.analyser
+        preparing = stage.timer(50, self._prepare)
+        self._analyser.call_changed.connect(lambda: preparing.start())
         self._session.leaving.connect(self._put_down)
         self._session.slide_changed.connect(self._on_slide)
         self._display.changed.connect(self._on_display)
@@ -119,6 +122,11 @@ class RegionLayers:
                 if self._stage.owns(shapes.layer):
                     shapes.attach()
             self.use("move")
+
+    def _prepare(self) -> None:
+        """Adding a layer is slow, so it is better done while the model loads than when its suggestions are due."""
+        if self._analyser.analysing:
+            self._suggested.attach()
 
     def _on_display(self) -> None:
         for layer in (self.layer, self.suggestions):

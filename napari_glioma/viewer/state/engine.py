@@ -1,6 +1,7 @@
 """The chosen model on the chosen device. All of it is slow and imports torch, so it is only ever called in a lane."""
 
 import ctypes
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,10 @@ class Engine:
         self.folder, self.device = folder, device
         self._model: Model | None = None
         self._turn = Lock()
+
+    @property
+    def loaded(self) -> bool:
+        return self._model is not None
 
     def name(self, progress: Progress) -> str:
         with self._loaded(progress) as model:
@@ -47,12 +52,23 @@ class Engine:
         try:
             if self._model is None:
                 progress("Loading the model", 0, 0)
-                from napari_glioma.model import load_model
-
-                self._model = load_model(self.folder)
+                self._model = _load(self.folder)
             yield self._model
         finally:
             self._turn.release()
+
+
+def _load(folder: Path | None) -> "Model":
+    """A full garbage collection over napari's and torch's objects halts the window for half a second.
+
+    So those that exist now are set aside from it, until the dock closes.
+    """
+    gc.freeze()
+    from napari_glioma.model import load_model
+
+    model = load_model(folder)
+    gc.freeze()
+    return model
 
 
 def keep_triton_out() -> None:
