@@ -181,6 +181,17 @@ def test_a_polygon_in_the_making_survives_the_analysis_ending_and_the_next_slide
     assert polygon.geometry.bounds == pytest.approx((1000, 200, 1600, 800), abs=SLACK)
 
 
+def test_an_abandoned_polygon_leaves_nothing_behind(desk, slides):
+    desk.open(slides[0])
+    desk.press("P")
+    desk.drag((1000, 200))
+    desk.review.add(roi := square(300, 300, 500, class_name="Normal"))
+    desk.press("Esc", "R")
+    desk.drag((1400, 600), (1500, 900), (1600, 1200))
+    assert desk.confirmed[0] == roi
+    assert list(desk.canvas.regions.layer.features["class"]) == ["Normal", ""]
+
+
 def test_awkward_shapes_are_shown_and_never_rewritten(desk, slides):
     desk.open(slides[0])
     rois = (

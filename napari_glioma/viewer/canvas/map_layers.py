@@ -85,8 +85,6 @@ class MapLayers:
             return
         if self._painted.pop(slot, None):
             layer.data = _BLANK
-        if self._session.opened:
-            place(layer, {"units": placement(spacing)["units"]})
         if slot.kind == "attention" and maps and (slot.scale or 0) < len(maps.attention):
             layer.name = f"Attention, {maps.attention[slot.scale or 0].fields.scale.label}"
 

@@ -8,7 +8,7 @@ from napari.layers import Shapes
 from napari_glioma.rois import Annotations, Roi
 from napari_glioma.viewer.canvas import outlines
 from napari_glioma.viewer.canvas.camera import Camera
-from napari_glioma.viewer.canvas.slide_layer import place
+from napari_glioma.viewer.canvas.slide_layer import placement
 from napari_glioma.viewer.canvas.stage import Depth, Stage
 from napari_glioma.viewer.state.session import Session
 
@@ -25,6 +25,7 @@ class ShapeLayer:
         """By id, the regions as the layer was last known to hold them."""
         self._stage, self._session, self._camera, self._depth, self._line = stage, session, camera, depth, line
         self._width = 1.0
+        stage.on(self.layer.events.data, self._forget_abandoned)
         rescaling = stage.timer(120, self._rescale)
         camera.moved.connect(lambda: rescaling.start())
 
@@ -35,8 +36,7 @@ class ShapeLayer:
 
     def attach(self) -> None:
         """Lay the layer over the open slide, also if it had been deleted."""
-        style = outlines.layer_style(self._session.spacing)
-        place(self.layer, {key: style[key] for key in ("scale", "units")})
+        self.layer.scale = placement(self._session.spacing)["scale"]
         self._stage.add(self.layer, self._depth)
         self._rescale()
 
@@ -63,6 +63,14 @@ class ShapeLayer:
         layer.text.visible = len(held) <= MOST_LABELS
         layer.edge_color = [annotations.colour(roi) if roi else layer.current_edge_color for roi in held]
         layer.refresh()
+
+    def _forget_abandoned(self) -> None:
+        """napari drops a polygon that ends with too few corners, but not its row of features."""
+        features = self.layer.features
+        if len(features) > self.layer.nshapes:
+            abandoned = features.index[features["id"] == ""][-1]
+            self.layer.features = features.drop(abandoned).reset_index(drop=True)
+            self.layer.feature_defaults = outlines.NO_FEATURES
 
     def _rescale(self) -> None:
         """napari gives widths in slide pixels, so an outline would vanish at low power and hide cells at high."""

@@ -29,7 +29,7 @@ def placement(
 
 def place(layer: napari.layers.Layer, where: dict[str, Any]) -> None:
     for key, value in where.items():
-        if key == "units" or tuple(getattr(layer, key)) != value:
+        if key == "units" or tuple(getattr(layer, key)) != value:  # Each change redraws the layer.
             setattr(layer, key, value)
 
 
@@ -74,6 +74,7 @@ class SlideLayer:
         if opened:
             if not self._stage.owns(self.layer):
                 viewer.canvas.overlays.scale_bar.visible = viewer.canvas.overlays.scale_bar.box = True
+            self._stage.measure_in(placement(opened.slide.spacing)["units"])
             self._stage.add(self.layer, Depth.SLIDE)
             self._camera.fit()
             self.layer.visible = True

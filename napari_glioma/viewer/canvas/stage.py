@@ -34,6 +34,7 @@ class Stage:
         self.undo = ExitStack()
         """Takes back all that was done to the viewer."""
         self._depths: dict[Layer, Depth] = {}
+        self._units = ("pixel", "pixel")
         self._unwanted: list[Layer] = []
         self._sweeper = self.timer(100, self._sweep)
 
@@ -75,6 +76,7 @@ class Stage:
             # napari's transform tool would move one layer against the others.
             self.on(layer.events.affine, lambda: _put_back(layer))
         self._depths[layer] = depth
+        layer.units = self._units
         above = [index for index, other in enumerate(layers) if self._depths.get(other, Depth.MAP) > depth]
         layers._activate_on_insert = False  # That would end a shape that the user is drawing.
         try:
@@ -85,6 +87,12 @@ class Stage:
             layers.move(len(layers) - 1, above[0])
         if depth == Depth.REGIONS:
             layers.selection.active = layer
+
+    def measure_in(self, units: tuple[str, str]) -> None:
+        """For all layers at once, since napari warns if it draws them in between."""
+        self._units = units
+        for layer in self._depths:
+            layer.units = units
 
     def discard(self, layer: Layer) -> None:
         """Hide a layer now, and remove it once a frame has been drawn: doing that next to an addition can segfault."""
