@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors.torch
-import timm
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.model.architectures import timm
 from napari_glioma.model.card import EncoderArguments, EncoderCard, EncoderInput, HubWeights
 
 WEIGHTS = "model.safetensors"

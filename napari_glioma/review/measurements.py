@@ -2,13 +2,23 @@
 
 from collections.abc import Iterable
 
-from napari_glioma.result import Analysis
+from napari_glioma.result import Analysis, Prediction
 from napari_glioma.rois import Roi
 
 
 def sizes(roi: Roi, spacing: tuple[float, float] | None) -> dict[str, float]:
     values = {"area_px": roi.geometry.area, "area_mm2": roi.area_mm2(spacing), "length_um": roi.length_um(spacing)}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def probabilities_alone(call: Prediction) -> dict[str, float]:
+    """The model's answer for a region by itself. A withheld one has none."""
+    tasks = call.tasks if call.status == "called" else {}
+    return {
+        f"probability_alone: {task} {name}": round(probability, 5)
+        for task, result in tasks.items()
+        for name, probability in result.probabilities.items()
+    }
 
 
 def model_measurements(rois: Iterable[Roi], analysis: Analysis, probabilities: bool) -> dict[str, dict[str, float]]:

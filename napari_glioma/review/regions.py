@@ -1,12 +1,13 @@
 """Exports of the regions, with their measurements."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import shapely
 
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.review.measurements import model_measurements, sizes
+from napari_glioma.review.measurements import model_measurements, probabilities_alone, sizes
 from napari_glioma.review.verdict import verdict
 from napari_glioma.rois import FORMATS, Annotations, destination, read_annotations, write_annotations
 from napari_glioma.rois.table import describe, write_table
@@ -22,6 +23,7 @@ def export_regions(
     analysis: Analysis | None = None,
     prediction: Prediction | None = None,
     *,
+    region_calls: Mapping[str, Prediction] | None = None,
     format: str | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -33,6 +35,8 @@ def export_regions(
         called = verdict(slide, analysis, prediction, annotations).status == "called"
         for key, values in model_measurements(annotations.rois, analysis, probabilities=called).items():
             measured[key] |= values
+    for key, call in (region_calls or {}).items():
+        measured[key] |= probabilities_alone(call)
     if (format or path.suffix.lower().removeprefix(".")) == "csv":
         centres = {roi.id: roi.geometry.centroid for roi in annotations.rois}
         places = {key: {"x_px": round(centre.x, 2), "y_px": round(centre.y, 2)} for key, centre in centres.items()}

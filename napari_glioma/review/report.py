@@ -3,6 +3,7 @@
 import base64
 import io
 from collections import Counter
+from collections.abc import Mapping
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -37,9 +38,13 @@ def export_report(
     conclusion: str = "",
     prediction: Prediction | None = None,
     *,
+    region_calls: Mapping[str, Prediction] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write an HTML page. Where regions are marked as artefact, pass the `prediction` without them, or get no call."""
+    """Write an HTML page. Where regions are marked as artefact, pass the `prediction` without them, or get no call.
+
+    `region_calls` holds, by region id, what the model makes of that region alone.
+    """
     path, annotations = destination(path, overwrite), annotations or Annotations()
     confirmed = [roi for roi in annotations.rois if roi.status == "confirmed"]
     prediction = verdict(slide, analysis, prediction, annotations) if analysis else None
@@ -60,6 +65,7 @@ def export_report(
         panels=map_panels(view, pixels, analysis) if analysis else [],
         ramp=", ".join(f"rgb({red:.0%} {green:.0%} {blue:.0%})" for red, green, blue, _ in ATTENTION),
         confirmed=confirmed,
+        region_calls=(region_calls or {}) if analysis else {},
         close_ups=[
             View.fitted(slide, roi.geometry.bounds, _REGION_SIZE, margin=0.08, least=_LEAST_REGION_UM)
             for roi in confirmed[:PICTURED_REGIONS]

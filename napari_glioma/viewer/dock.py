@@ -18,7 +18,6 @@ from napari_glioma.viewer.panels.notices import Notices
 from napari_glioma.viewer.panels.regions_panel import RegionsPanel
 from napari_glioma.viewer.panels.result_panel import ResultPanel
 from napari_glioma.viewer.panels.slide_panel import SlidePanel
-from napari_glioma.viewer.state.engine import keep_triton_out
 from napari_glioma.viewer.state.workspace import Workspace
 
 WIDTH = 400
@@ -27,7 +26,6 @@ WIDTH = 400
 class GliomaDock(QWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        keep_triton_out()
         self.closed = False
         self._closing = False
         self.workspace = workspace = Workspace()

@@ -131,3 +131,13 @@ def test_the_overview_shows_every_class_colour(tmp_path, slide, analysis):
 def test_opening_a_review_imports_nothing_slow():
     code = "import sys, napari_glioma.review; print(sorted({'torch', 'matplotlib', 'qtpy'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_region_may_have_a_call_where_the_slide_has_none(report, analysis):
+    withheld = replace(analysis, prediction=random_analysis(withheld=True).prediction)
+    rois = [square(class_name="Necrosis"), square(class_name="<i>Tumour"), square(class_name="Normal")]
+    page = report(withheld, rois, region_calls={rois[1].id: analysis.prediction, rois[2].id: withheld.prediction})
+    assert "No call" in page.text
+    assert "2. <i>Tumour: Glioblastoma 80% (or AA); IDH-wildtype 85%." in page.text
+    assert "3. Normal: no call. Most of this tissue" in page.text
+    assert page.text.count("80%") == 1

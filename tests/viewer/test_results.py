@@ -170,6 +170,11 @@ def test_an_artefact_leaves_the_call_the_plot_and_the_report_also_after_reopenin
     assert "another model" in desk.text(desk.dock.result)
     desk.review.remove(artefact.id)
     assert desk.dock.result.headline.text() == "Glioblastoma"
+    desk.review.add(square(0, 0, 500))
+    save_as(regions := tmp_path / "regions.geojson")
+    desk.dock.export.regions()
+    desk.settle()
+    assert regions.exists() and "own calls are left out" in desk.text(desk.dock.notices)
 
 
 def test_a_case_combines_only_what_is_ticked_less_artefacts_and_from_one_model(desk, slides):

@@ -75,6 +75,9 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
     assert exported[fourth.id].status == "suggested"
     features = json.loads((tmp_path / "regions.geojson").read_text("utf-8"))["features"]
     assert all(len(each["properties"]["measurements"]) > 2 for each in features)
+    alone = [each["properties"]["measurements"].get("probability_alone: subtype O") for each in features]
+    assert list(filter(None, alone)) == [0.7]
+    assert "<b>O 70%</b>" in (tmp_path / "report.html").read_text("utf-8")
     assert "Agree: palisading necrosis." in (tmp_path / "report.html").read_text("utf-8")
 
     kept = desk.review.rois

@@ -1,38 +1,28 @@
 """The last section: the pathologist's conclusion, and files for other people and programs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QInputDialog, QPlainTextEdit, QWidget
 
 from napari_glioma import review
-from napari_glioma.core.progress import Progress
-from napari_glioma.result import Analysis, Prediction
-from napari_glioma.rois import ANNOTATION_EXTENSIONS, Annotations
-from napari_glioma.slide import Slide
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.result import Prediction
+from napari_glioma.rois import ANNOTATION_EXTENSIONS
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.camera import POWERS
+from napari_glioma.viewer.state.snapshot import Snapshot
+from napari_glioma.viewer.state.work import Request
 from napari_glioma.viewer.state.workspace import Workspace
 
+NO_RESULT = "The maps can be saved once the slide has a result."
 REGION_FORMATS = {
     "geojson": ("QuPath GeoJSON", ".geojson"),
     "asap": ("ASAP XML", ".xml"),
     "imagescope": ("ImageScope XML", ".xml"),
     "csv": ("a CSV table", ".csv"),
 }
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """All that an export needs, which stays as it is while the user carries on."""
-
-    slide: Slide
-    annotations: Annotations
-    conclusion: str
-    analysis: Analysis | None
-    call: Prediction | None
 
 
 class ExportPanel(QWidget):
@@ -67,51 +57,55 @@ class ExportPanel(QWidget):
         self._show()
 
     def regions(self, format: str = "geojson") -> None:
-        self._save(
-            *REGION_FORMATS[format],
-            lambda path, it, overwrite: review.export_regions(
-                path, it.slide, it.annotations, it.analysis, it.call, format=format, overwrite=overwrite
-            ),
-        )
+        def export(path: Path, overwrite: bool, it: Snapshot, request: Request) -> None:
+            calls = self._region_calls(it, request) if format in ("geojson", "csv") else {}
+            findings = (it.slide, it.annotations, it.analysis, it.call)
+            review.export_regions(path, *findings, region_calls=calls, format=format, overwrite=overwrite)
+
+        self._save(*REGION_FORMATS[format], export)
 
     def report(self) -> None:
-        analyser = self._analyser
-        if analyser.analysis and not analyser.call and not analyser.obstacle:
+        def export(path: Path, overwrite: bool, it: Snapshot, request: Request) -> None:
+            findings = (it.slide, it.analysis, it.annotations, it.conclusion, it.call)
+            review.export_report(path, *findings, region_calls=self._region_calls(it, request), overwrite=overwrite)
+
+        if self._analyser.analysis and not self._analyser.call and not self._analyser.obstacle:
             self._session.informed.emit("The call is not ready. Save the report once it shows.")
-            return
-        self._save(
-            "HTML report",
-            "-report.html",
-            lambda path, it, overwrite: review.export_report(
-                path, it.slide, it.analysis, it.annotations, it.conclusion, it.call, overwrite=overwrite
-            ),
-        )
+        else:
+            self._save("HTML report", "-report.html", export)
 
     def pictures(self) -> None:
         powers = [f"{power}x" for power in POWERS]
         power, given = QInputDialog.getItem(self, "Pictures", "Magnification:", powers, 2, False)
-        folder = given and QFileDialog.getExistingDirectory(
-            self, "Folder for the pictures", str(self._beside("").parent)
-        )
+        folder = QFileDialog.getExistingDirectory(self, "Folder for the pictures", self._folder) if given else ""
+
+        def export(it: Snapshot, request: Request) -> None:
+            chosen = POWERS[powers.index(power)]
+            review.export_pictures(Path(folder), it.slide, it.annotations, chosen, progress=request.progress)
+
         if folder:
-            self._run(
-                Path(folder),
-                lambda it, progress: review.export_pictures(
-                    Path(folder), it.slide, it.annotations, POWERS[powers.index(power)], progress=progress
-                ),
-            )
+            self._run(Path(folder), export)
 
-    def _maps(self, export: Callable[..., object], kind: str, ending: str) -> None:
+    def _maps(self, write: Callable[..., object], kind: str, ending: str) -> None:
+        def export(path: Path, overwrite: bool, it: Snapshot, request: Request) -> None:
+            if it.call is None:  # It may have gone while the dialog was open.
+                raise GliomaError(NO_RESULT)
+            write(path, it.slide, it.analysis, it.call, overwrite=overwrite)
+
         if self._analyser.call:
-            self._save(
-                kind,
-                ending,
-                lambda path, it, overwrite: export(path, it.slide, it.analysis, it.call, overwrite=overwrite),
-            )
+            self._save(kind, ending, export)
         else:
-            self._session.informed.emit("The maps can be saved once the slide has a result.")
+            self._session.informed.emit(NO_RESULT)
 
-    def _save(self, kind: str, ending: str, export: Callable[[Path, Snapshot, bool], object]) -> None:
+    def _region_calls(self, it: Snapshot, request: Request) -> dict[str, Prediction]:
+        """A model that is missing must not keep the user's regions from being saved."""
+        try:
+            return it.region_calls(request.progress)
+        except GliomaError as error:
+            request.post(self._session.warned.emit, f"The regions' own calls are left out of this file. {error}")
+            return {}
+
+    def _save(self, kind: str, ending: str, export: Callable[[Path, bool, Snapshot, Request], None]) -> None:
         if not self._session.opened or self._lane.busy:
             return
         offered = self._beside(ending)
@@ -120,20 +114,16 @@ class ExportPanel(QWidget):
             # The dialog has asked about replacing the name that it gave, and about no other.
             asked = Path(name).suffix.lower() == offered.suffix
             path = Path(name if asked else name + offered.suffix)
-            self._run(path, lambda it, _: export(path, it, asked))
+            self._run(path, partial(export, path, asked))
 
-    def _run(self, path: Path, export: Callable[[Snapshot, Progress], object]) -> None:
-        opened, analyser = self._session.opened, self._analyser
-        if not opened:
-            return
-        it = Snapshot(
-            opened.slide, opened.review.annotations(), opened.review.conclusion, analyser.analysis, analyser.call
-        )
-        self._lane.run(
-            lambda request: export(it, request.progress),
-            lambda _: self._session.informed.emit(f"Saved {path}"),
-            "Saving",
-        )
+    def _run(self, path: Path, export: Callable[[Snapshot, Request], None]) -> None:
+        if opened := self._session.opened:
+            work = partial(export, Snapshot.of(opened, self._analyser))
+            self._lane.run(work, lambda _: self._session.informed.emit(f"Saved {path}"), "Saving")
+
+    @property
+    def _folder(self) -> str:
+        return str(self._beside("").parent)
 
     def _beside(self, ending: str) -> Path:
         path = self._session.path or Path("slide")
@@ -142,7 +132,7 @@ class ExportPanel(QWidget):
     def _import(self) -> None:
         patterns = " ".join(f"*{each}" for each in ANNOTATION_EXTENSIONS)
         names, _ = QFileDialog.getOpenFileNames(
-            self, "Import regions", str(self._beside("").parent), f"Annotations ({patterns});;All (*)"
+            self, "Import regions", self._folder, f"Annotations ({patterns});;All (*)"
         )
         if names:
             self._session.import_regions([Path(name) for name in names])

@@ -27,6 +27,7 @@ class Analyser:
         self.focus = (0.0, 0.0)
         """Where the user is looking, which is where the maps fill in first."""
         self.analysis: Analysis | None = None
+        self.examined: Examination | None = None
         self.artefacts: shapely.Geometry | None = None
         self.analysing = False
         self.obstacle: str | None = None
@@ -34,7 +35,6 @@ class Analyser:
         self._session = session
         self._call: Prediction | None = None
         self._preview: Maps | None = None
-        self._examination: Examination | None = None
         self._waiting: list[Callable[[], object]] = []
         self._examining = session.work.lane(self._on_failure)
         self._calling = session.work.lane(session.warned.emit)
@@ -70,12 +70,12 @@ class Analyser:
 
     def examination(self, retry: Callable[[], object]) -> "Examination | None":
         """What answers questions. If it has to be fetched first, `retry` is called once it is there."""
-        if self._examination is None and self.analysis and not self.obstacle:
+        if self.examined is None and self.analysis and not self.obstacle:
             if retry not in self._waiting:
                 self._waiting.append(retry)
             if not self._examining.busy:
                 self._examine(like=self.analysis)
-        return self._examination
+        return self.examined
 
     def _examine(self, like: Analysis | None) -> None:
         assert self._session.opened
@@ -97,7 +97,7 @@ class Analyser:
         self.maps_changed.emit()
 
     def _on_examined(self, examination: "Examination") -> None:
-        self._examination, self.analysis = examination, examination.analysis
+        self.examined, self.analysis = examination, examination.analysis
         self._preview, self.analysing, self.obstacle = None, False, None
         waiting, self._waiting = self._waiting, []
         self._update_call()
@@ -125,7 +125,7 @@ class Analyser:
     def _on_slide(self) -> None:
         opened = self._session.opened
         self.analysis = opened.recalled if opened else None
-        self._examination = self._preview = self.obstacle = None
+        self.examined = self._preview = self.obstacle = None
         self.analysing = False
         self._examining.cancel()
         self.artefacts = self._session.annotations.artefacts()

@@ -1,8 +1,6 @@
 """The chosen model on the chosen device. All of it is slow and imports torch, so it is only ever called in a lane."""
 
-import ctypes
 import gc
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,15 +67,6 @@ def _load(folder: Path | None) -> "Model":
     model = load_model(folder)
     gc.freeze()
     return model
-
-
-def keep_triton_out() -> None:
-    """timm imports triton, which crashes the process if Mesa's OpenGL has loaded its own LLVM first.
-
-    torch does without a triton that cannot be imported, and no analysis uses it.
-    """
-    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
-        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 def devices() -> list[tuple[str, str]]:
