@@ -27,7 +27,7 @@ class Appearance:
             self._chunks.append(torch.from_numpy(blocks["features"][chunk, slots][tissue[chunk]]))
         centre = sum(chunk.sum(0, dtype=torch.float32) for chunk in self._chunks) / max(int(tissue.sum()), 1)
         for features in self._chunks:
-            features.copy_(functional.normalize((features.float() - centre) / model.heads.std[-1]))
+            features.copy_(functional.normalize((features.float() - centre) / model.heads.feature_std[-1]))
 
     def similarity(self, chosen: NDArray[np.bool_]) -> NDArray[np.float32]:
         """(n,): each field's cosine with the mean of the chosen ones."""

@@ -5,7 +5,6 @@ from typing import cast
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from napari_glioma.analysis.blocks import Blocks, finest_fields, tissue_fields
 from napari_glioma.analysis.withholding import Subject, reason_to_withhold
@@ -98,9 +97,7 @@ class Evidence:
         finest[self._tissue] = chosen
         nodes = layout.voters(finest)
         index = torch.from_numpy(np.flatnonzero(nodes[self._nodes]))
-        embedded: dict[str, Tensor] = {
-            name: self._embedded[name].index_select(0, index) for name in card.heads.poolings
-        }
+        embedded = {name: self._embedded[name].index_select(0, index) for name in card.heads.poolings}
         return {
             name: each[0].numpy()
             for name, each in self.model.heads.pool(embedded, layout.bags(self._cells, nodes)).items()

@@ -60,7 +60,7 @@ class HeadsCard(Record):
 
 
 class Withholding(Record):
-    most_unfamiliar: float = Field(default=0.5, ge=0, le=1)
+    most_unfamiliar: float = Field(default=0.4, ge=0, le=1)
     most_unreadable: float = Field(default=0.2, ge=0, le=1)
     least_tissue_mm2: float = Field(default=0.1, gt=0)
 

@@ -31,25 +31,29 @@ class Familiarity(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("whitening", torch.zeros(features, features))
-        self.register_buffer("glass_effect", torch.zeros(2))
+        self.register_buffer("glass_effect", torch.zeros(()))
         self.register_buffer("cut", torch.zeros(()))
 
     def distances(self, features: NDArray, shares: NDArray, tissue: NDArray[np.bool_]) -> NDArray[np.float32]:
         """(n,): one for each tissue field."""
         context, glass = surroundings(features, shares, tissue)
-        return (self._raw(context) - glass @ self.glass_effect).numpy()
+        return (self._raw(context) - glass * self.glass_effect).numpy()
 
     @classmethod
-    def fitted(cls, context: Tensor, glass: Tensor) -> Self:
-        """From a sample of `surroundings`, which has to include some beside glass. The cut is left to calibration."""
+    def fitted(cls, context: Tensor, glass: Tensor, image: NDArray[np.intp]) -> Self:
+        """From a sample of `surroundings`, and the image of each. The cut is left to calibration.
+
+        The effect of glass is measured between views of one image, with and without it. Between images it would also
+        excuse the oddness of tissue that comes torn.
+        """
         self = cls(context.shape[1])
         std, self.mean = torch.std_mean(context, 0, correction=0)
         std = std + 1e-3 * std.mean() + 1e-6
         correlation = ((context - self.mean) / std).T.cov(correction=0).double()
         shrunk = (1 - _SHRINKAGE) * correlation + _SHRINKAGE * torch.eye(len(std))
         self.whitening = torch.linalg.cholesky(shrunk.inverse()).float() / std[:, None]
-        terms = np.column_stack([glass, np.ones(len(glass))])
-        self.glass_effect = torch.from_numpy(np.linalg.lstsq(terms, self._raw(context).numpy())[0][:-1]).float()
+        extra_glass = glass - torch.from_numpy((np.bincount(image, glass) / np.bincount(image))[image]).float()
+        self.glass_effect = (extra_glass @ self._raw(context) / (extra_glass @ extra_glass + 1e-3)).clamp_min(0)
         return self
 
     def _raw(self, context: Tensor) -> Tensor:
@@ -57,12 +61,11 @@ class Familiarity(nn.Module):
 
 
 def surroundings(features: NDArray, shares: NDArray, tissue: NDArray[np.bool_]) -> tuple[Tensor, Tensor]:
-    """For each tissue field: the mean features of the tissue around it (n, features), and two terms for the glass."""
+    """For each tissue field: the mean features of the tissue around it (n, features), and the share of glass (n,)."""
     kernel, counts = _kernel(math.isqrt(tissue.shape[1])), torch.tensor(tissue)
     weights = kernel * counts[:, None]
     context = (weights @ torch.tensor(features).float())[counts] / weights.sum(2)[counts][:, None]
-    glass = (1 - torch.tensor(shares).float() @ kernel.T)[counts].clamp_min(0)
-    return context, torch.stack([glass.sqrt(), glass], 1)
+    return context, (1 - torch.tensor(shares).float() @ kernel.T)[counts]
 
 
 @cache

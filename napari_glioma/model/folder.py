@@ -119,6 +119,10 @@ def _load_encoder(folder: Path, card: Card) -> Encoder:
     path = hub_weights(hub) if hub else member(folder, ENCODER)
     if sha256(path) != card.encoder.sha256:
         raise GliomaError(f"{path} is not the encoder that this model was trained on. Delete it and fetch it again.")
+    with torch.device("meta"):
+        parameters = sum(each.numel() for each in Encoder(card.encoder, None).parameters())
+    if parameters > path.stat().st_size:
+        raise ValueError("The card names a larger network than the weights could fill.")
     encoder = Encoder(card.encoder, path if hub else None)
     if not hub:
         encoder.load_state_dict(safetensors.torch.load_file(path))

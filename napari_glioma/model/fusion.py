@@ -14,10 +14,21 @@ def optimised(network: nn.Module, device: torch.device, dtype: torch.dtype) -> n
         traced = fuse(network)
     except (fx.proxy.TraceError, TypeError, RuntimeError):  # Not every timm network can be traced.
         return copy.deepcopy(network).to(device, dtype)
-    traced = traced.to(device=device, dtype=dtype, memory_format=torch.channels_last)
-    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
+    channels_last(traced.to(device, dtype))
+    if (
+        isinstance(traced, fx.GraphModule)
+        and device.type == "cpu"
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    ):
         _fuse_convolutions(traced)
     return traced
+
+
+def channels_last(network: nn.Module) -> None:
+    """Convolutions alone: some transformers hold 5-D buffers, on which the whole network's `to` fails."""
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d):
+            module.to(memory_format=torch.channels_last)
 
 
 class _FusedConvolution(nn.Module):
@@ -56,24 +67,22 @@ def _fuse_convolutions(network: fx.GraphModule) -> None:
 
     for node in list(graph.nodes):
         if isinstance(module(node), nn.Identity):
-            absorb(node, node.args[0])
+            absorb(node, node.all_input_nodes[0])
     calls = [node.target for node in graph.nodes]
     for node in list(graph.nodes):
         convolution = module(node)
         if type(convolution) is not nn.Conv2d or convolution.padding_mode != "zeros" or calls.count(node.target) > 1:
             continue
-        user = only_user(node)
-        if user and user.target is operator.add and user.args[0] is node and _is_residual(user.args[1], convolution):
-            user.prepend(node)
-            node.args = user.args[0].args + user.args[1:]
-            absorb(user, node)
-            user = only_user(node)
-        relu = isinstance(module(user), nn.ReLU)
-        if user and relu:
-            absorb(user, node)
+        addition = only_user(node)
+        if addition and addition.target is operator.add and convolution.groups == 1:
+            first, *shortcut = addition.all_input_nodes
+            if first is node and shortcut and module(shortcut[0]):
+                addition.prepend(node)
+                node.args += (shortcut[0],)
+                absorb(addition, node)
+        activation = only_user(node)
+        relu = isinstance(module(activation), nn.ReLU)
+        if activation and relu:
+            absorb(activation, node)
         network.set_submodule(node.target, _FusedConvolution(convolution, relu))
     network.recompile()
-
-
-def _is_residual(other: object, convolution: nn.Conv2d) -> bool:
-    return isinstance(other, fx.Node) and other.op == "call_module" and convolution.groups == 1

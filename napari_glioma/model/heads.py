@@ -15,8 +15,8 @@ from napari_glioma.model.pooling import make_pooling
 class Heads(nn.Module):
     """The card's poolings. Every model draws both kinds of map, so a kind that it lacks is added for maps alone."""
 
-    mean: Tensor
-    std: Tensor
+    feature_mean: Tensor
+    feature_std: Tensor
 
     def __init__(self, card: HeadsCard, features: int, scales: int, class_counts: Sequence[int]) -> None:
         super().__init__()
@@ -27,12 +27,12 @@ class Heads(nn.Module):
         self.poolings = {name: make_pooling(name, features, class_counts, card) for name in names}
         for name, pooling in self.poolings.items():
             self.add_module(name, pooling)
-        self.register_buffer("mean", torch.zeros(scales, features))
-        self.register_buffer("std", torch.ones(scales, features))
+        self.register_buffer("feature_mean", torch.zeros(scales, features))
+        self.register_buffer("feature_std", torch.ones(scales, features))
 
     def standardise(self, features: Tensor, levels: NDArray[np.intp]) -> Tensor:
         index = torch.from_numpy(levels).to(features.device)
-        return (features.float() - self.mean.index_select(0, index)) / self.std.index_select(0, index)
+        return (features.float() - self.feature_mean.index_select(0, index)) / self.feature_std.index_select(0, index)
 
     def embed(self, features: Tensor, levels: NDArray[np.intp]) -> dict[PoolingName, Tensor]:
         standard = self.standardise(features, levels)

@@ -19,6 +19,8 @@ _TINY = 1e-6
 class Pooling(nn.Module, ABC):
     """Work that is per field (`embed`) stands apart from work that is per bag (`pool`), so regions are quick to ask."""
 
+    classifier: nn.Linear
+
     def __init__(self, class_counts: Sequence[int]) -> None:
         super().__init__()
         self.class_counts = list(class_counts)

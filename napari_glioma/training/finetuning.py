@@ -17,6 +17,7 @@ from napari_glioma.core.scale import Scale
 from napari_glioma.model.card import HeadsCard
 from napari_glioma.model.device import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder
+from napari_glioma.model.fusion import channels_last
 from napari_glioma.model.graph import Bags, Layout
 from napari_glioma.model.pooling import make_pooling
 from napari_glioma.slide import TISSUE_MPP, open_slide
@@ -93,10 +94,11 @@ def fine_tune(
     rng, device = np.random.default_rng(recipe.seed), choose_device(compute.device)
     torch.manual_seed(recipe.seed)
     network = InstanceNetwork(encoder, scale, class_counts, tuning).train()
-    network.encoder.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    channels_last(network.encoder.to(device))
     head = [*network.norm.parameters(), *network.pooling.parameters()]
     rates = (tuning.learning_rate, _HEAD_RATE)
-    optimiser = torch.optim.AdamW([{"params": network.encoder.parameters()}, {"params": head}], weight_decay=0.05)
+    optimiser = torch.optim.AdamW(network.encoder.parameters(), weight_decay=0.05, fused=device.type == "cpu")
+    optimiser.add_param_group({"params": head})
     possible = torch.from_numpy(np.array([image.possible for image in images]))
     weights = torch.from_numpy(image_weights(images, class_counts, recipe.balance))
     order = np.concatenate([rng.permutation(len(images)) for _ in range(tuning.epochs)])

@@ -12,9 +12,8 @@ from napari_glioma.analysis.threads import one_core
 from napari_glioma.model.familiarity import Familiarity, surroundings
 from napari_glioma.model.graph import Bags, Layout
 from napari_glioma.model.heads import Heads
-from napari_glioma.model.pooling import InstancePooling
 from napari_glioma.training.cohort import Image
-from napari_glioma.training.loss import image_weights, pooling_loss
+from napari_glioma.training.loss import class_precision, image_weights, pooling_loss, weight_penalty
 from napari_glioma.training.recipe import Recipe
 from napari_glioma.training.views import View
 
@@ -46,14 +45,17 @@ def fit_heads(
     heads = Heads(recipe.heads, views[0][0].dtype["features"].shape[1], len(layout.scales), class_counts)
     possible = torch.from_numpy(np.array([image.possible for image in images]))
     weights = torch.from_numpy(image_weights(images, class_counts, recipe.balance))
+    precision = class_precision(images, class_counts)
 
     def draw(batch: NDArray[np.intp]) -> tuple[Tensor, Bags]:
-        return collate([views[i][rng.integers(len(views[i]))].sample(recipe.bag_blocks, rng) for i in batch], layout)
+        return collate(
+            [views[i][rng.integers(len(views[i]))].sample(recipe.bag_blocks, rng) for i in batch.tolist()], layout
+        )
 
     _fit_standardisation(heads, *draw(rng.permutation(len(images))[: 8 * _BATCH]))
     batches = -(-len(images) // _BATCH)
     epochs = max(recipe.epochs, -(-_LEAST_STEPS // batches))
-    optimiser = torch.optim.Adam(_parameter_groups(heads, recipe), fused=True)
+    optimiser = torch.optim.Adam(heads.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, epochs * batches, pct_start=0.1)
     for _ in range(epochs):
         for batch in np.array_split(rng.permutation(len(images)), batches):
@@ -62,6 +64,7 @@ def fit_heads(
                 pooling_loss(heads.poolings[name], embedded, bags, possible[batch], weights[batch])
                 for name, embedded in heads.embed(features, bags.levels).items()
             ]
+            losses += [weight_penalty(pooling, precision, recipe) for pooling in heads.poolings.values()]
             optimiser.zero_grad()
             torch.stack(losses).sum().backward()
             optimiser.step()
@@ -79,23 +82,12 @@ def fit_familiarity(views: Sequence[Sequence[View]], seed: int) -> Familiarity:
         chosen = rng.permutation(len(context))[:quota]
         contexts.append(context[chosen])
         glasses.append(glass[chosen])
-    return Familiarity.fitted(torch.cat(contexts), torch.cat(glasses))
-
-
-def _parameter_groups(heads: Heads, recipe: Recipe) -> list[dict]:
-    """Decay what reads the features. On the rest it would flatten attention and undo the quantile layer's start."""
-    groups = []
-    for pooling in heads.poolings.values():
-        decay = recipe.instance_decay if isinstance(pooling, InstancePooling) else recipe.weight_decay
-        for name, parameter in pooling.named_parameters():
-            groups.append(
-                {"params": [parameter], "weight_decay": decay if name in ("classifier.weight", "w1.weight") else 0}
-            )
-    return groups
+    image = np.repeat(np.arange(len(views)), [len(each) for each in contexts])
+    return Familiarity.fitted(torch.cat(contexts), torch.cat(glasses), image)
 
 
 def _fit_standardisation(heads: Heads, features: Tensor, bags: Bags) -> None:
     for level in np.unique(bags.levels):
-        std, heads.mean[level] = torch.std_mean(features[bags.levels == level].float(), 0, correction=0)
+        std, heads.feature_mean[level] = torch.std_mean(features[bags.levels == level].float(), 0, correction=0)
         # A channel that is nearly dead in the cohort must not be blown up on a slide.
-        heads.std[level] = std + 0.1 * std.mean() + 1e-6
+        heads.feature_std[level] = std + 0.1 * std.mean() + 1e-6

@@ -43,18 +43,18 @@ class Recipe(Record):
     """The plain image, and augmented ones."""
     fine_tuning: FineTuning | None = None
     heads: HeadsCard = HeadsCard()
-    epochs: int = Field(default=12, ge=1)
-    learning_rate: float = Field(default=5e-3, gt=0)
-    weight_decay: float = Field(default=0.03, ge=0)
-    instance_decay: float = Field(default=0.01, ge=0)
+    epochs: int = Field(default=20, ge=1)
+    learning_rate: float = Field(default=3e-3, gt=0)
+    weight_decay: float = Field(default=0.04, ge=0)
+    instance_decay: float = Field(default=0.03, ge=0)
     """Lower, because a mean of probabilities is less sure than each of them."""
-    balance: float = Field(default=0.75, ge=0, le=1)
+    balance: float = Field(default=0.65, ge=0, le=1)
     """A class weighs its rarity to this power: 0 leaves the cohort's mix, and 1 makes all classes equal."""
     bag_blocks: int = Field(default=16, ge=1)
     """How many blocks of a whole slide one training step sees."""
     coverage: float = Field(default=0.9, gt=0, lt=1)
     """The share of patients whose differential should hold their true class."""
-    withheld: float = Field(default=0.08, gt=0, lt=1)
+    withheld: float = Field(default=0.09, gt=0, lt=1)
     """The share of images from unseen sites that may get no call, which sets how unfamiliar a field may be."""
     withholding: Withholding = Withholding()
     seed: int = Field(default=0, ge=0)

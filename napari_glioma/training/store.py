@@ -50,6 +50,7 @@ def encode_cohort(
     missing = [(image, each) for image, each in zip(images, views, strict=True) if not all(v.is_whole() for v in each)]
     if missing:
         prune(root, MOST_BYTES, keep={each[0].path.parent for each in views})
+    outcomes: Iterator[Exception | None]
     if compute.scheduler and recipe:
         work = partial(_on_worker, layout=layout, recipe=recipe.model_dump_json(), precision=compute.precision)
         outcomes = (outcome for _, outcome in on_cluster(compute.scheduler, work, missing, compute.device))
