@@ -20,3 +20,27 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real slides, cohort and annotations are not beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A folder with a tiny `encoder`, a `cohort`, and the `model` trained on them."""
+    from napari_glioma.training.cohort import read_cohort
+    from napari_glioma.training.store import Compute
+    from napari_glioma.training.trainer import train
+    from tests.models import quick_recipe, write_cohort, write_encoder
+
+    folder = tmp_path_factory.mktemp("trained")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NAPARI_GLIOMA_CACHE", str(folder / "cache"))
+        patch.setenv("NAPARI_GLIOMA_DATA", str(folder / "data"))
+        cohort = read_cohort(write_cohort(folder / "cohort"), ["subtype", "marker"])
+        train(cohort, folder / "model", quick_recipe(write_encoder(folder / "encoder")), Compute("cpu"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(trained):
+    from napari_glioma import load_model
+
+    return load_model(trained / "model")

@@ -1,0 +1,187 @@
+import numpy as np
+import pytest
+import shapely
+import torch
+from PIL import Image
+
+from napari_glioma import GliomaError, analyze, examine, open_slide
+from napari_glioma.analysis import tiling
+from napari_glioma.analysis.blocks import describe
+from napari_glioma.model.graph import Layout
+from napari_glioma.training.recipe import Recipe
+from tests.models import tumour
+from tests.slides import damage, glass, on_glass, texture, write_slide
+
+LEFT, RIGHT = shapely.box(0, 0, 512, 512), shapely.box(512, 0, 1024, 512)
+
+
+@pytest.fixture
+def look(tmp_path, tiny_model):
+    def look(pixels, mpp=2.0, spoil=None, **options):
+        path = write_slide(tmp_path / "slide.tif", pixels, mpp, tile=64)
+        if spoil:
+            damage(path, spoil)
+        with open_slide(path) as slide:
+            return examine(slide, tiny_model, device="cpu", **options)
+
+    return look
+
+
+def two_tumours():
+    return np.hstack([tumour("O", 512, 512), tumour("GBM", 512, 512)])
+
+
+def stripes(width, height):
+    """Stained, and unlike any tumour."""
+    pixels = np.full((height, width, 3), (250, 150, 200), np.uint8)
+    pixels[:, np.arange(width) % 8 < 4] = (110, 10, 90)
+    return pixels
+
+
+def probabilities(prediction):
+    return [each for task in prediction.tasks.values() for each in task.probabilities.values()]
+
+
+@pytest.mark.parametrize("subtype", ["O", "GBM"])
+def test_a_lone_region_gets_its_subtype_and_what_follows(look, subtype):
+    analysis = look(tumour(subtype, seed=99)).analysis
+    result = analysis.prediction.tasks["subtype"]
+    assert (result.call, result.implies["grade"]) == (subtype, {"O": "2", "GBM": "4"}[subtype])
+    assert result.pooling_calls == {"graph attention": subtype, "quantile": subtype}
+    assert analysis.prediction.tissue_mm2 == pytest.approx(0.512**2, rel=0.01)
+    assert [len(each.fields) for each in analysis.maps.attention] == [1, 4, 64]
+    assert sum(each.weights.sum(0) for each in analysis.maps.attention) == pytest.approx(np.ones(4), abs=1e-5)
+
+
+def test_glass_and_pen_around_tissue_change_nothing(look):
+    tissue = tumour("GBM", 512, 256)
+    marked = on_glass(tissue, (1200, 800), (204, 332))
+    marked[40:100], marked[700:760], marked[:, 1000:1060] = (20, 140, 70), (30, 60, 200), (20, 20, 20)
+    alone, among = look(tissue).analysis, look(marked).analysis
+    assert probabilities(among.prediction) == pytest.approx(probabilities(alone.prediction), abs=1e-4)
+    assert among.prediction.unfamiliar_fraction == alone.prediction.unfamiliar_fraction
+    assert np.allclose(among.maps.finest.boxes, alone.maps.finest.boxes + np.tile([204, 332], 2))
+
+
+def test_fields_lie_on_their_tissue_at_the_far_corner_with_unequal_pixels(look):
+    pixels = on_glass(tumour("O"), (3000, 1500), (0, 0))
+    pixels[1280:1472, 2560:2944] = tumour("GBM", 384, 192)
+    boxes = look(pixels, mpp=(1.0, 2.0)).analysis.maps.finest.boxes
+    far = boxes[boxes[:, 0] > 1000]
+    assert (*far.min(0)[:2], *far.max(0)[2:]) == pytest.approx((2560, 1280, 2944, 1472))
+
+
+def test_a_40x_and_a_5x_file_agree(look):
+    fine = texture(2048, 2048, mpp=0.25, nuclei_per_mm2=6000)
+    coarse = np.asarray(Image.fromarray(fine).reduce(8))
+    expected = probabilities(look(coarse).analysis.prediction)
+    assert probabilities(look(fine, 0.25).analysis.prediction) == pytest.approx(expected, abs=0.02)
+
+
+def test_unfamiliar_tissue_is_mapped_and_does_not_vote(look):
+    tissue = tumour("O", 768, 256)
+    mixed = look(np.hstack([tissue, stripes(256, 256)])).analysis
+    assert np.array_equal(mixed.maps.unfamiliar, mixed.maps.finest.centres[:, 0] > 768)
+    assert probabilities(mixed.prediction) == pytest.approx(probabilities(look(tissue).analysis.prediction), abs=1e-4)
+
+
+def test_much_unfamiliar_tissue_withholds_the_call_but_not_the_maps_or_a_region(look):
+    examination = look(np.hstack([tumour("O"), stripes(768, 256)]))
+    prediction = examination.analysis.prediction
+    assert (prediction.status, prediction.tasks["subtype"].differential) == ("withheld", [])
+    assert "draw a region" in prediction.reason
+    assert len(examination.analysis.maps.finest) == 256
+    assert examination.region(shapely.box(0, 0, 256, 256)).tasks["subtype"].call == "O"
+    assert examination.region(RIGHT).status == "withheld"
+
+
+@pytest.mark.parametrize(
+    ("pixels", "cause"),
+    [(glass(600, 400), "No H&E"), (on_glass(tumour("O", 70, 70), (600, 400), (99, 99)), "a call needs")],
+)
+def test_glass_and_specks_get_no_call(look, pixels, cause):
+    prediction = look(pixels).analysis.prediction
+    assert prediction.status == "withheld"
+    assert cause in prediction.reason
+
+
+@pytest.mark.parametrize(("right", "status"), [(256, "called"), (768, "withheld")])
+def test_unreadable_tissue_is_counted_and_placed(look, right, status):
+    analysis = look(tumour("GBM", 1024, 512), spoil=(192, 128, right, 384)).analysis
+    assert analysis.prediction.status == status
+    assert analysis.prediction.unreadable_fraction == pytest.approx((right - 192) * 256 / 1024 / 512)
+    assert (*analysis.maps.unreadable.boxes.min(0)[:2], *analysis.maps.unreadable.boxes.max(0)[2:]) == (
+        192,
+        128,
+        right,
+        384,
+    )
+
+
+def test_slides_that_the_model_cannot_read_are_refused(look, monkeypatch, tmp_path, tiny_model):
+    with pytest.raises(GliomaError, match=r"4 µm/px, too coarse .* 2 µm/px"):
+        look(tumour("O"), mpp=4.0)
+    with pytest.raises(GliomaError, match="--mpp"):
+        look(tumour("O"), mpp=None)
+    Image.fromarray(tumour("O")).convert("L").save(tmp_path / "grey.png")
+    with pytest.raises(GliomaError, match="brightfield"), open_slide(tmp_path / "grey.png", 2) as slide:
+        analyze(slide, tiny_model)
+    monkeypatch.setattr(tiling, "MOST_NODES", 100)
+    with pytest.raises(GliomaError, match="limit of 100"):
+        look(two_tumours())
+
+
+def test_a_region_is_answered_as_that_tissue_alone(look):
+    examination = look(two_tumours())
+    alone = probabilities(look(two_tumours()[:, :512]).analysis.prediction)
+    for answer in (
+        examination.region(LEFT),
+        examination.without(RIGHT),
+        examination.region(LEFT | RIGHT, excluded=RIGHT),
+    ):
+        assert probabilities(answer) == pytest.approx(alone, abs=1e-4)
+    assert examination.region(RIGHT).tasks["subtype"].call == "GBM"
+    assert examination.region(shapely.box(5000, 0, 6000, 500)).status == "withheld"
+
+
+def test_similar_tissue_is_found_and_classes_spread_from_examples(look):
+    examination = look(two_tumours())
+    left = examination.analysis.maps.finest.centres[:, 0] < 512
+    similarity = examination.similarity(shapely.box(64, 64, 192, 192))
+    assert similarity[left].mean() > 0.3 > -0.3 > similarity[~left].mean()
+    classes = examination.map_classes({"dense": shapely.box(400, 0, 1024, 256), "sparse": shapely.box(0, 0, 512, 128)})
+    assert (classes.labels == left).mean() > 0.9
+    assert sum(classes.areas_mm2.values()) == pytest.approx(examination.analysis.prediction.tissue_mm2)
+    with pytest.raises(GliomaError, match="two classes"):
+        examination.map_classes({"one": LEFT, "glass": shapely.box(5000, 0, 6000, 500)})
+    with pytest.raises(GliomaError, match="no tissue"):
+        examination.similarity(shapely.box(5000, 0, 6000, 500))
+
+
+def test_maps_fill_in_from_the_focus_and_the_result_does_not_depend_on_it(look, tiny_model, monkeypatch, tmp_path):
+    pixels, previews, threads = tumour("GBM", 4096, 256), [], torch.get_num_threads()
+    focused = look(pixels, preview=previews.append, focus=lambda: (4000, 100)).analysis
+    assert previews[0].finest.boxes[:, 0].min() >= 3072
+    monkeypatch.setenv("NAPARI_GLIOMA_CACHE", str(tmp_path / "another"))
+    monkeypatch.setattr(tiny_model.runner("cpu"), "batch_pixels", 256**2)
+    plain = look(pixels).analysis
+    assert probabilities(plain.prediction) == pytest.approx(probabilities(focused.prediction), abs=1e-4)
+    assert np.allclose(plain.maps.attention[-1].weights, focused.maps.attention[-1].weights, rtol=0.01)
+    assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize(("mpp", "window"), [(0.25, 256), (0.5, 256)])
+def test_finer_models_give_each_field_the_features_of_its_own_window(tiny_model, mpp, window):
+    layout, runner = Layout(Recipe().scales(mpp)), tiny_model.runner("cpu", "fp32")
+    pixels = texture(layout.block_pixels, layout.block_pixels, mpp=mpp)
+    fields = window // layout.scales[-1].field_pixels
+    features = describe([pixels], layout, runner)["features"][0, layout.finest].reshape(8, 8, -1)
+    expected = runner(pixels[None, window : 2 * window, 2 * window : 3 * window].copy(), fields)[0]
+    assert np.allclose(features[fields : 2 * fields, 2 * fields : 3 * fields], expected, rtol=2e-3, atol=1e-4)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+def test_a_gpu_gives_the_cpus_answer(tmp_path, tiny_model):
+    with open_slide(write_slide(tmp_path / "slide.tif", two_tumours())) as slide:
+        gpu, cpu = analyze(slide, tiny_model, device="cuda"), analyze(slide, tiny_model, device="cpu", precision="fp32")
+    assert probabilities(gpu.prediction) == pytest.approx(probabilities(cpu.prediction), abs=0.02)

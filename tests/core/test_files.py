@@ -1,0 +1,34 @@
+import csv
+import os
+
+import pytest
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import atomic_write, prune
+from napari_glioma.core.spreadsheet import write_csv
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
+    path = tmp_path / "kept.txt"
+    path.write_text("old")
+    with pytest.raises(GliomaError, match="No space left"), atomic_write(path) as scratch:
+        scratch.write_text("half")
+        raise OSError(28, "No space left on device")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_pruning_takes_the_oldest_and_spares_what_is_in_use(tmp_path):
+    for age, name in enumerate(["in use", "old", "middle", "new"]):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "data").write_bytes(bytes(100))
+        os.utime(tmp_path / name, (age, age))
+    prune(tmp_path, 250, keep={tmp_path / "in use"})
+    assert {each.name for each in tmp_path.iterdir()} == {"in use", "new"}
+
+
+def test_formulas_stay_text_in_cells_and_headers(tmp_path):
+    write_csv(tmp_path / "table.csv", [{"=a": "=1+1", "b": -2}])
+    assert list(csv.reader((tmp_path / "table.csv").read_text("utf-8-sig").splitlines())) == [
+        ["'=a", "b"],
+        ["'=1+1", "-2"],
+    ]

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import load_file
+from skimage.color import rgb_from_hed
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.model import encoder as encoders
+from napari_glioma.model import list_devices
+from napari_glioma.model.device import choose_device, choose_precision
+from napari_glioma.model.encoder import Encoder, pretrained_encoder
+from napari_glioma.model.runner import Runner
+from napari_glioma.model.stains import optical_density, separate_stains, stain_vectors
+from tests.models import write_encoder
+
+WINDOWS = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
+CPU = torch.device("cpu")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+
+
+def test_a_fields_features_are_the_mean_of_timms_map_over_it(trained):
+    reference = timm.create_model("test_resnet").eval()
+    reference.load_state_dict(load_file(trained / "encoder" / "model.safetensors"))
+    with torch.no_grad():
+        x = (torch.from_numpy(WINDOWS).permute(0, 3, 1, 2) / 255 - 0.5) / 0.25
+        shallow, deep = reference.forward_intermediates(x, indices=[1, 2], intermediates_only=True)
+    features = Runner(pretrained_encoder(str(trained / "encoder"), (1, 2)), CPU, torch.float32)(WINDOWS, 2)
+    top_right = torch.cat([shallow[:, :, :8, 8:].mean((2, 3)), deep[:, :, :4, 4:].mean((2, 3))], 1)
+    assert np.allclose(features[:, 0, 1], top_right, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "arguments"),
+    [
+        ("resnet18", {}),
+        ("densenet121", {}),
+        ("test_efficientnet", {}),
+        ("test_convnext", {}),
+        ("test_byobnet", {}),
+        ("test_vit", {}),
+        ("vit_tiny_patch16_224", {"depth": 2, "patch_size": 14, "img_size": 112, "init_values": 0.1}),
+        ("swin_tiny_patch4_window7_224", {"embed_dim": 24}),
+    ],
+)
+def test_the_fast_path_is_the_same_network(tmp_path, architecture, arguments):
+    encoder = pretrained_encoder(str(write_encoder(tmp_path / "e", architecture, **arguments)), (-2,))
+    with torch.no_grad():
+        for module in encoder.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):  # Some start at zero, which would hide their branch.
+                module.weight.uniform_(0.5, 1)
+                module.running_mean.normal_(0, 0.1)
+        expected = encoder(torch.from_numpy(WINDOWS), 2).numpy()
+    assert expected.shape == (3, 2, 2, encoder.features)
+    assert np.allclose(Runner(encoder, CPU, torch.float32)(WINDOWS, 2), expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_running_out_of_memory_halves_the_batch(tiny_model, monkeypatch):
+    runner = Runner(tiny_model.encoder, CPU, torch.float32)
+    expected, forward, room = runner(WINDOWS, 2), Encoder.forward, 1
+
+    def cramped(self, windows, fields):
+        if len(windows) > room:
+            raise torch.OutOfMemoryError
+        return forward(self, windows, fields)
+
+    monkeypatch.setattr(Encoder, "forward", cramped)
+    assert np.allclose(runner(WINDOWS, 2), expected, atol=1e-5)
+    room = 0
+    with pytest.raises(GliomaError, match="out of memory"):
+        runner(WINDOWS, 2)
+
+
+def test_devices_and_precisions_are_checked():
+    assert [device.key for device in list_devices()][:2] == ["auto", "cpu"]
+    assert choose_precision(CPU, "fp32") is torch.float32
+    with pytest.raises(GliomaError, match="Choose one of"):
+        choose_device("cuda:99")
+
+
+def test_an_encoder_that_cannot_be_fetched_says_how_to_bring_it_in(monkeypatch):
+    def offline(*_, **__):
+        raise OSError("no network")
+
+    monkeypatch.setattr(encoders, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(encoders, "hf_hub_download", offline)
+    with pytest.raises(GliomaError, match="hf download timm/resnet18"):
+        pretrained_encoder("resnet18.a1_in1k", (3,))
+    with pytest.raises(GliomaError, match="Give a timm name"):
+        pretrained_encoder("no_such_network", (3,))
+
+
+@needs_cuda
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+def test_a_gpu_gives_the_cpus_features(tiny_model, precision):
+    expected = tiny_model.runner("cpu", "fp32")(WINDOWS, 2)
+    assert np.allclose(tiny_model.runner("cuda", precision)(WINDOWS, 2), expected, atol=0.02 * np.abs(expected).max())
+
+
+@needs_cuda
+def test_only_the_chosen_gpu_is_touched(tiny_model):
+    last = torch.cuda.device_count() - 1
+    before = [torch.cuda.memory_reserved(index) for index in range(last)]
+    assert "GB free" in list_devices()[2].label
+    tiny_model.runner(f"cuda:{last}")(WINDOWS, 2)
+    assert [torch.cuda.memory_reserved(index) for index in range(last)] == before
+
+
+def stained(strengths):
+    stains = rgb_from_hed[:2] / np.linalg.norm(rgb_from_hed[:2], axis=1, keepdims=True)
+    rng = np.random.default_rng(0)
+    amounts = rng.uniform(0.3, 1, (64, 64, 2)) * rng.integers(0, 2, (64, 64, 2))
+    return (256 * np.exp(-amounts * strengths @ stains) - 0.5).astype(np.uint8), stains, amounts
+
+
+def test_macenkos_method_finds_the_stains_that_were_mixed():
+    pixels, stains, _ = stained([1.5, 1])
+    density = optical_density(pixels).reshape(-1, 3)
+    assert np.allclose(stain_vectors(density[density.max(1) > 0.15])[:2], stains, atol=0.03)
+
+
+def test_normalised_stains_do_not_depend_on_their_strength():
+    (weak, _, amounts), (strong, _, _) = stained([0.8, 1.2]), stained([1.8, 0.6])
+    assert np.abs(separate_stains(weak).astype(int) - separate_stains(strong)).mean() < 3
+    assert np.allclose(separate_stains(weak)[..., :2], 255 * np.exp(-2 * amounts), atol=12)

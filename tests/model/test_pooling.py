@@ -1,0 +1,128 @@
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+from napari_glioma.model.card import HeadsCard, PoolingName
+from napari_glioma.model.graph import Bags, Layout
+from napari_glioma.model.pooling import make_pooling
+from tests.analyses import SCALES
+
+LAYOUT = Layout(SCALES)
+FEATURES, COUNTS = 12, [3, 2]
+
+
+def pooling_of(name, **card):
+    torch.manual_seed(0)
+    return make_pooling(name, FEATURES, COUNTS, HeadsCard(**card)).eval().requires_grad_(False)
+
+
+def bag(seed=0):
+    rng = np.random.default_rng(seed)
+    bags = LAYOUT.bags(np.array([[0, 0], [0, 1]]), rng.random((2, 69)) < 0.8)
+    return rng.normal(size=(len(bags.bag), FEATURES)).astype(np.float32), bags
+
+
+def predict(pooling, x, bags):
+    return pooling.pool(pooling.embed(torch.from_numpy(x)), bags).exp().numpy()
+
+
+def per_task(logits):
+    return np.concatenate([softmax(logits[..., :3], -1), softmax(logits[..., 3:], -1)], -1)
+
+
+def linear(layer, x):
+    return x @ layer.weight.numpy().T + layer.bias.numpy()
+
+
+@pytest.mark.parametrize(("name", "heads"), [("graph-attention", 4), ("graph-attention", 8), ("attention", 4)])
+def test_attention_follows_the_papers_equations(name, heads):
+    pooling, (x, bags) = pooling_of(name, attention_heads=heads), bag()
+    pooling.norm.running_mean.fill_(0.2)
+    pooling.norm.running_var.fill_(4)
+    a = bags.adjacency.toarray() if name == "graph-attention" else np.eye(len(x))
+    w1 = pooling.w1.weight.numpy().reshape(heads, -1, FEATURES)
+    weights = [softmax(a @ np.tanh((a @ x @ w1[h].T - 0.2) / 2) @ pooling.w2[h].numpy()) for h in range(heads)]
+    concatenated = np.concatenate([each @ x for each in weights])
+    classifier = np.hstack(pooling.classifier.weight.numpy().reshape(heads, 5, FEATURES))
+    logits = (classifier @ concatenated + pooling.classifier.bias.numpy().reshape(heads, 5).sum(0)) / np.sqrt(heads)
+    assert predict(pooling, x, bags)[0] == pytest.approx(per_task(logits), abs=1e-5)
+    assert np.allclose(pooling.attend(pooling.embed(torch.from_numpy(x)), bags, 0)[0].T, weights, atol=1e-6)
+
+
+def test_attention_variance_is_that_of_seeded_dropout():
+    pooling, (x, bags) = pooling_of("attention", attention_heads=1, attention_width=2, dropout=0.5), bag()
+    embedded = pooling.embed(torch.from_numpy(x))
+    terms = np.tanh(x @ pooling.w1.weight.numpy().T) * pooling.w2[0].numpy() * 2
+    every_mask = np.array([softmax(terms @ mask) for mask in ([0, 0], [0, 1], [1, 0], [1, 1])])
+    variance = pooling.attend(embedded, bags, 2000)[1]
+    assert np.allclose(variance, every_mask.var(0) / every_mask.mean(0) ** 2, rtol=0.15)
+    assert torch.equal(pooling.attend(embedded, bags, 8)[1], pooling.attend(embedded, bags, 8)[1])
+
+
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=3), st.integers(1, 20), st.booleans())
+def test_quantiles_are_order_statistics(sizes, count, with_gradient):
+    which = np.repeat(np.arange(len(sizes)), sizes)
+    values = np.random.default_rng(0).random((len(which), 5), np.float32)
+    bags = Bags(np.ones(1, int), np.zeros_like(which), np.zeros((len(which), 2), int), which)
+    quantiles = pooling_of("quantile", quantiles=count).quantiles(
+        torch.tensor(values, requires_grad=with_gradient), bags
+    )
+    for index, size in enumerate(sizes):
+        places = [int(np.ceil(size * (q - 0.5) / count)) - 1 for q in range(1, count + 1)]
+        assert np.array_equal(quantiles[index].detach().T, np.sort(values[which == index], 0)[places])
+
+
+@pytest.mark.parametrize("name", ["mean", "max", "vote", "quantile"])
+def test_instance_poolings_see_the_finest_fields_alone(name):
+    pooling, (x, bags) = pooling_of(name), bag()
+    instances = per_task(linear(pooling.classifier, x[bags.levels == 2]))
+    expected = []
+    for task in (instances[:, :3], instances[:, 3:]):
+        scores = {
+            "mean": task.mean(0),
+            "max": task.max(0),
+            "vote": np.bincount(task.argmax(1), minlength=task.shape[1]),
+            "quantile": np.exp(5 * np.quantile(task, (np.arange(15) + 0.5) / 15, 0, method="inverted_cdf").mean(0)),
+        }[name]
+        expected += list(scores / scores.sum())
+    assert predict(pooling, x, bags)[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_max_mean():
+    pooling, (x, bags) = pooling_of("max-mean"), bag()
+    expected = per_task(linear(pooling.classifier, np.concatenate([x.max(0), x.mean(0)])))
+    assert predict(pooling, x, bags)[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_gradient_goes_to_the_instances_at_the_quantiles():
+    values = torch.arange(30.0)[:, None].repeat(1, 5).requires_grad_()
+    bags = Bags(np.ones(1, int), np.zeros(30, int), np.zeros((30, 2), int), np.zeros(30, int))
+    pooling_of("quantile").quantiles(values, bags).sum().backward()
+    assert values.grad[:, 0].tolist() == [1, 0] * 15
+
+
+@pytest.mark.parametrize("name", get_args(PoolingName))
+def test_bags_in_a_batch_do_not_mix(name):
+    pooling, (x, first), (y, second) = pooling_of(name), bag(1), bag(2)
+    parts = [np.concatenate(pair) for pair in ((first.levels, second.levels), (first.cells, second.cells))]
+    both = Bags(LAYOUT.sides, *parts, np.repeat([0, 1], [len(x), len(y)]))
+    alone = np.vstack([predict(pooling, x, first), predict(pooling, y, second)])
+    assert np.allclose(predict(pooling, np.vstack([x, y]), both), alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", get_args(PoolingName))
+def test_a_lone_region_equals_itself_tiled_with_its_mirror_images(name):
+    pooling, x = pooling_of(name), np.random.default_rng(0).normal(size=(69, FEATURES)).astype(np.float32)
+    blocks, tiles = np.argwhere(np.ones((3, 4))), []
+    for row, column in blocks:
+        grids = [x[LAYOUT.levels == level].reshape(side, side, -1) for level, side in enumerate(LAYOUT.sides)]
+        tiles += [grid[:: (-1) ** row, :: (-1) ** column].reshape(-1, FEATURES) for grid in grids]
+    lone = predict(pooling, x, LAYOUT.bags(blocks[:1], np.ones((1, 69), bool)))
+    assert np.allclose(
+        predict(pooling, np.vstack(tiles), LAYOUT.bags(blocks, np.ones((12, 69), bool))), lone, atol=1e-5
+    )

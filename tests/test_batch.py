@@ -1,0 +1,72 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+from napari_glioma import batch
+from napari_glioma.batch import Settings, analyse_slides
+from napari_glioma.model.encoder import pretrained_encoder
+from napari_glioma.training.cohort import read_cohort
+from napari_glioma.training.store import Compute, encode_cohort
+from tests.models import quick_recipe, tumour
+from tests.slides import write_slide
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Six slides of one name."""
+    for number in range(6):
+        (tmp_path / "slides" / str(number)).mkdir(parents=True)
+        write_slide(tmp_path / "slides" / str(number) / "slide.svs", tumour(("O", "GBM")[number % 2], seed=number))
+    return tmp_path / "slides"
+
+
+def calls(outcomes):
+    return [each["tasks"]["subtype"]["call"] for each in sorted(outcomes, key=lambda each: each["slide"])]
+
+
+def test_a_rerun_does_only_what_is_unfinished(folder, tmp_path, trained, monkeypatch):
+    for number in range(3, 6):
+        shutil.rmtree(folder / str(number))
+    settings = Settings(tmp_path / "out", trained / "model")
+    first = list(analyse_slides([str(folder)], settings))
+    assert calls(first) == ["O", "GBM", "O"]
+    (Path(first[0]["folder"]) / "report.html").unlink()
+    (Path(first[1]["folder"]) / "result.json").write_text('{"status": "called"}')
+    redone, analyze = [], batch.analyze
+    monkeypatch.setattr(
+        batch, "analyze", lambda slide, *a, **k: redone.append(slide.path.parent.name) or analyze(slide, *a, **k)
+    )
+    assert list(analyse_slides([str(folder)], settings)) == first
+    assert redone == ["0", "1"]
+
+
+def test_a_cluster_that_loses_a_worker_does_every_slide_once_and_encodes_a_cohort(
+    folder, tmp_path, trained, tiny_model
+):
+    (folder / "broken.svs").write_text("not a slide")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        address = cluster.scheduler_address
+        running = analyse_slides([str(folder)], Settings(tmp_path / "out", trained / "model"), "cpu", address)
+        outcomes = [next(running)]
+        busiest = max(client.processing().items(), key=lambda each: len(each[1]))[0]
+        next(
+            nanny for nanny in cluster.workers.values() if nanny.worker_address == busiest
+        ).process.process._process.kill()
+        outcomes += running
+
+        images = read_cohort(trained / "cohort" / "cohort.csv").images[:3]
+        recipe = quick_recipe(trained / "encoder")
+        encoder = pretrained_encoder(recipe.encoder, recipe.stages)
+        remote = encode_cohort(images, 2, tiny_model.layout, encoder, Compute("cpu", scheduler=address), recipe)
+    assert [Path(each["slide"]).name for each in outcomes if each["status"] == "failed"] == ["broken.svs"]
+    assert calls(each for each in outcomes if each["status"] != "failed") == ["O", "GBM"] * 3
+    assert len(list((tmp_path / "out").glob("*/result.json"))) == 6
+    assert len((tmp_path / "out" / "summary.csv").read_text().splitlines()) == 1 + 7
+    features = remote[2][1].read()["features"]
+    remote[2][1].path.unlink()
+    local = encode_cohort(images, 2, tiny_model.layout, encoder, Compute("cpu"))
+    assert np.array_equal(local[2][1].read()["features"], features)
