@@ -1,0 +1,1 @@
+"""The measurements behind docs/model-card.md and docs/experiments.md."""

@@ -1,0 +1,93 @@
+"""What the experiments share: the cohort, its folds, and figures per patient."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from napari_glioma.model import Model, load_model
+from napari_glioma.model.calibration import by_task
+from napari_glioma.model.encoder import Encoder
+from napari_glioma.model.folder import BUNDLED, read_model
+from napari_glioma.training.cohort import Image, read_cohort
+from napari_glioma.training.evaluation import fold_folder
+from napari_glioma.training.fitting import collate, fit_heads
+from napari_glioma.training.recipe import Recipe, read_recipe
+from napari_glioma.training.splits import assign_folds
+from napari_glioma.training.store import Compute, encode_cohort
+from napari_glioma.training.views import View
+
+
+class Study:
+    def __init__(self, table: Path, slides: Path, out: Path) -> None:
+        cohort = read_cohort(table)
+        self.slides, self.out = slides, out
+        self.images, self.tasks = cohort.images, cohort.tasks
+        self.counts = [len(task.classes) for task in self.tasks]
+        self.recipe = read_recipe(Path(__file__).with_name("bundled.toml"), {})
+        self.folds = np.array(assign_folds(self.images, self.recipe.seed))
+        self.model = load_model()
+        self.layout = self.model.layout
+
+    def halved(self) -> Self:
+        """With the odd folds against the even ones: a quarter of the training, for what is slow to train."""
+        halved = copy.copy(self)
+        halved.folds = self.folds % 2 + 1
+        return halved
+
+    def unseen_model(self, fold: int) -> Model:
+        return read_model(fold_folder(BUNDLED, fold), self.model.encoder)
+
+    def views(self, encoder: Encoder, count: int = 1, precision: str = "auto") -> list[list[View]]:
+        return encode_cohort(self.images, count, self.layout, encoder, Compute(precision=precision))
+
+    def outside(self, fold: int) -> list[Image]:
+        return [image for image, its in zip(self.images, self.folds, strict=True) if its != fold]
+
+    def held_out(self, name: str, predict: Callable[[int], Mapping[str, NDArray]]) -> dict[str, NDArray]:
+        """Each method's probabilities (images, classes), joined from each fold's. Finished folds are kept on disk."""
+        joined: dict[str, NDArray] = {}
+        for fold in np.unique(self.folds).tolist():
+            path = self.out / "folds" / f"{name}-{fold}.npz"
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                np.savez(path, **predict(fold))
+            for method, values in np.load(path).items():
+                joined.setdefault(method, np.zeros((len(self.images), sum(self.counts))))[self.folds == fold] = values
+        return joined
+
+    def fit_and_predict(self, views: Sequence[Sequence[View]], recipe: Recipe, fold: int) -> dict[str, NDArray]:
+        own = [views[index] for index in np.flatnonzero(self.folds != fold)]
+        heads = fit_heads(self.outside(fold), own, self.layout, self.counts, recipe)
+        features, bags = collate([views[index][0].read() for index in np.flatnonzero(self.folds == fold)], self.layout)
+        with torch.inference_mode():
+            pooled = heads.pool(heads.embed(features, bags.levels), bags)
+        return {name: each.exp().numpy() for name, each in pooled.items()}
+
+    def right(self, probabilities: NDArray) -> dict[str, NDArray[np.bool_]]:
+        """Which patients are called correctly: on each task, on what it implies, and within each class."""
+        patients = [image.patient for image in self.images]
+        means = pd.DataFrame(probabilities).groupby(patients).mean().to_numpy()
+        labels = pd.DataFrame([image.possible for image in self.images]).groupby(patients).first().to_numpy()
+        right = {}
+        for task, mean, label in zip(
+            self.tasks, by_task(means, self.counts), by_task(labels, self.counts), strict=True
+        ):
+            calls, truth = (each[label.sum(1) == 1].argmax(1) for each in (mean, label))
+            right[task.name] = calls == truth
+            right |= {name: (calls == truth)[truth == index] for index, name in enumerate(task.classes)}
+            for aspect, of_class in task.implies.items():
+                implied = np.array([of_class[name] for name in task.classes])
+                right[aspect] = implied[calls] == implied[truth]
+        return right
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = ([f"{cell:.3f}" if isinstance(cell, float | np.floating) else str(cell) for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
