@@ -14,8 +14,6 @@ sys.path.insert(0, str(HERE.parents[1]))
 
 def main(scratch: str) -> None:
     os.environ |= {"NAPARI_GLIOMA_DATA": scratch, "NAPARI_CONFIG": str(Path(scratch, "napari.yaml"))}
-    from PIL import Image
-
     from napari_glioma.samples import synthetic_slide
     from napari_glioma.viewer.app import workstation
     from tests.viewer.driver import Driver
@@ -26,17 +24,20 @@ def main(scratch: str) -> None:
 
     def shoot(name: str) -> None:
         desk.settle(1)
-        desk.dock.stage.window.grab().save(str(path := HERE / f"{name}.png"))
-        Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)
+        desk.dock.stage.window.grab().save(str(HERE / name), quality=85 if name.endswith(".jpg") else 0)
 
     desk.open(synthetic_slide())
-    desk.press("Ctrl+Return")
-    shoot("workstation")
-    desk.press("N", "1", "X")
-    shoot("suggestion")
+    desk.press("Ctrl+Return", "E")
+    desk.drag((3000, 1300), (4000, 2200), (4800, 3000))
+    desk.press("1")
+    desk.camera.frame((0, 0, 7800, 5600), fill=1)
+    desk.dock.regions.tabs.setCurrentWidget(desk.dock.regions.gallery)
+    shoot("workstation.png")
+    desk.press("N", "1", "X", "X", "A")
+    shoot("suggestion.jpg")
     desk.session.select("")
     desk.press("F", "M", "C", "+")
-    shoot("side-by-side")
+    shoot("side-by-side.jpg")
     desk.viewer.close()
 
 

@@ -64,10 +64,9 @@ class RegionEditor(QWidget):
         if roi is None:
             self.about.setText("Draw or click a region to ask about it." if self._session.opened else "")
         else:
-            status = roi.status.capitalize() if roi.status != "confirmed" else ""
-            self.about.setText(
-                " · ".join(filter(None, (status, roi.reason or roi.name, words.size(roi, self._session.spacing))))
-            )
+            confirmed, size = roi.status == "confirmed", words.size(roi, self._session.spacing)
+            parts = (roi.name, size) if confirmed else (roi.status.capitalize(), roi.reason or roi.name)
+            self.about.setText(" · ".join(filter(None, parts)))
         self._show_answers(roi)
 
     def _show_answers(self, roi: Roi | None) -> None:

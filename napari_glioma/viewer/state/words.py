@@ -51,6 +51,7 @@ def field(maps: Maps, scale: int, head: int | None, task: Task | None, x: float,
 def answer(task: Task, prediction: Prediction) -> str:
     """In one line: the call with the rest of its differential, or the gist of why there is none."""
     if prediction.status != "called":
-        return f"No call ({prediction.tissue_mm2:.2f} mm², {prediction.unfamiliar_fraction:.0%} unfamiliar)"
+        area = prediction.tissue_mm2
+        return f"No call ({area:.{1 if area >= 1 else 3}f} mm², {prediction.unfamiliar_fraction:.0%} unfamiliar)"
     others = prediction.tasks[task.name].differential[1:]
     return call(task, prediction) + (f", or {', '.join(others)}" if others else "")
