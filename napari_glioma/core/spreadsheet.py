@@ -11,7 +11,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]], first_columns: S
     """The byte-order mark makes Excel read it as UTF-8."""
     columns = list(dict.fromkeys((*first_columns, *(column for row in rows for column in row))))
     with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+        lines: list[Sequence[object]] = [columns, *([row.get(column) for column in columns] for row in rows)]
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
 
 

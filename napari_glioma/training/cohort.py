@@ -50,7 +50,7 @@ def read_cohort(path: Path, columns: Sequence[str] = (), tasks: Sequence[Task] =
     images, first_rows = [], dict[str, int]()
     for number, row in rows.items():
         try:
-            image = _image(path.parent, row, labels[key(row["patient"])])
+            image = _image(path.parent, row, labels[number])
         except GliomaError as error:
             problems.append(f"Row {number}: {error}")
             continue
@@ -106,12 +106,13 @@ def _identity_problems(rows: dict[int, Row]) -> list[str]:
     return problems
 
 
-def _patient_labels(rows: dict[int, Row], tasks: Sequence[Task], problems: list[str]) -> dict[str, NDArray[np.bool_]]:
+def _patient_labels(rows: dict[int, Row], tasks: Sequence[Task], problems: list[str]) -> dict[int, NDArray[np.bool_]]:
     """A label belongs to the patient, so one row's label serves all of their images."""
     possible: dict[str, list[NDArray[np.bool_]]] = defaultdict(lambda: [np.ones(len(t.classes), bool) for t in tasks])
+    patients = {number: key(row["patient"]) or f"Row {number}" for number, row in rows.items()}
     said: dict[tuple[str, str], list[str]] = defaultdict(list)
     for number, row in rows.items():
-        patient = key(row["patient"])
+        patient = patients[number]
         for task, classes in zip(tasks, possible[patient], strict=True):
             label = key(row.get(task.name, ""))
             if label not in UNKNOWN | {key(each) for each in task.classes}:
@@ -131,7 +132,7 @@ def _patient_labels(rows: dict[int, Row], tasks: Sequence[Task], problems: list[
                     continue
                 classes &= allowed
                 said[patient, task.name].append(f"{column} {row[column]} in row {number}")
-    return {patient: np.concatenate(each) for patient, each in possible.items()}
+    return {number: np.concatenate(possible[patient]) for number, patient in patients.items()}
 
 
 def _image(folder: Path, row: Row, possible: NDArray[np.bool_]) -> Image:

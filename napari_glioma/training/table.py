@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -17,8 +18,8 @@ Row = dict[str, str]
 
 
 def key(text: str) -> str:
-    """The form in which names and labels are compared: letter case and stray spaces mean nothing."""
-    return " ".join(text.split()).casefold()
+    """How names and labels are compared: case, Unicode form, stray spaces and a full stop mean nothing."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold().rstrip(".")
 
 
 def read_table(path: Path) -> dict[int, Row]:

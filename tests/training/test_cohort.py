@@ -68,6 +68,7 @@ def test_grade_is_called_through_the_subtype(read):
         CLEAN.replace("\n", "\n\n,,,,,,\n"),
         "Glioma cohort, 2026\n\n" + CLEAN,
         CLEAN.replace("/", "\\"),
+        CLEAN.replace("GBM", "\uff27BM."),
         CLEAN.replace(",,,", ",NA,n/a,#N/A").replace(",2,", ",II,"),
     ],
 )
