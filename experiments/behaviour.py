@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 from scipy.stats import spearmanr, wilcoxon
+from shapely import Point
 from skimage.color import rgb2hed
 from skimage.feature import peak_local_max
 
 from experiments.study import Study, markdown
-from napari_glioma.analysis import analyze
+from napari_glioma.analysis import analyze, examine
 from napari_glioma.analysis.evidence import Evidence
 from napari_glioma.model import Model
 from napari_glioma.result import Fields, Prediction
@@ -75,7 +76,12 @@ def precision(study: Study) -> str:
         tuple(Evidence(model, views[index][0].read()).predict() for views in (exact, fast))
         for model, index in _unseen(study, len(study.images))
     ]
-    return _movements({f"{study.model.runner().precision} against fp32": pairs})
+    on_slides = []
+    for path in sorted(study.slides.glob("*.svs")):
+        with open_slide(path) as slide:
+            on_slides.append([analyze(slide, study.model, precision=each).prediction for each in ("fp32", "auto")])
+    name = study.model.runner().precision
+    return _movements({f"Cohort regions in {name}": pairs, f"Real slides in {name}": on_slides})
 
 
 def attention(study: Study) -> str:
@@ -98,7 +104,7 @@ def attention(study: Study) -> str:
         [f"Probability moved by removing the {REMOVED} most attended fields", top.mean()],
         [f"The same, for {REMOVED} random fields", random.mean()],
         ["Share of regions where the attended ones move it more", (top > random).mean()],
-        ["Wilcoxon's p", f"{wilcoxon(top, random).pvalue:.1g}"],
+        ["Wilcoxon's p", f"{wilcoxon(top, random).pvalue:.1e}"],
         ["A head's attention on its top quarter of fields (0.25 if flat)", np.mean(spread)],
         ["Absolute rank correlation between two heads", np.mean(alike)],
     ]
@@ -106,28 +112,21 @@ def attention(study: Study) -> str:
 
 
 def slides(study: Study) -> str:
-    """Each real slide's outcome, and how its finest attention follows nuclear density."""
+    """Each real slide's outcome, that of its solid 1 mm circles, and how its finest attention follows nuclei."""
     rows = []
     for path in sorted(study.slides.glob("*.svs")):
         with open_slide(path) as slide:
-            analysis = analyze(slide, study.model)
-            finest, prediction = analysis.maps.attention[-1], analysis.prediction
-            solid = np.random.default_rng(0).permutation(np.flatnonzero(analysis.maps.tissue > 0.95))[:600]
-            nuclei = [_nuclei(slide, finest.fields, field) for field in solid]
-        mean, *heads = (
-            spearmanr(finest.values(h)[solid], nuclei).statistic for h in (None, *range(analysis.maps.heads))
-        )
-        outcome = prediction.tasks["subtype"].call or "no call"
-        rows.append(
-            [
-                path.stem,
-                outcome,
-                f"{prediction.unfamiliar_fraction:.0%}",
-                f"{mean:+.2f}",
-                " ".join(f"{h:+.2f}" for h in heads),
-            ]
-        )
-    return markdown(["Slide", "Outcome", "Unfamiliar", "Attention against nuclei", "Each head"], rows)
+            examination = examine(slide, study.model)
+            maps, prediction = examination.analysis.maps, examination.analysis.prediction
+            solid = np.random.default_rng(0).permutation(np.flatnonzero(maps.tissue > 0.95))[:600]
+            nuclei = [_nuclei(slide, maps.finest, field) for field in solid]
+        circles = (Point(centre).buffer(500 / slide.mpp) for centre in maps.attention[0].fields.centres)
+        called = [each.status == "called" for each in map(examination.region, circles) if each.tissue_mm2 > 0.6]
+        heads = (None, *range(maps.heads))
+        mean, *each = (f"{spearmanr(maps.attention[-1].values(head)[solid], nuclei).statistic:+.2f}" for head in heads)
+        outcome, unfamiliar = prediction.tasks["subtype"].call or "no call", f"{prediction.unfamiliar_fraction:.0%}"
+        rows.append([path.stem, outcome, unfamiliar, f"{sum(called)} of {len(called)}", mean, " ".join(each)])
+    return markdown(["Slide", "Outcome", "Unfamiliar", "Circles called", "Attention against nuclei", "Each head"], rows)
 
 
 def _unseen(study: Study, count: int) -> Iterator[tuple[Model, int]]:

@@ -19,6 +19,7 @@ from napari_glioma.core.files import write_text
 from napari_glioma.core.progress import Progress, silent
 from napari_glioma.core.spreadsheet import write_csv
 from napari_glioma.model import Model, load_model
+from napari_glioma.model.device import choose_device
 from napari_glioma.result import Prediction, remember, save_analysis
 from napari_glioma.review import export_overview, export_report
 from napari_glioma.slide import Slide, find_slides, open_slide
@@ -49,7 +50,7 @@ def analyse_slides(
     """One outcome for each slide, and for each slide in each folder. A slide that is done already is not done again."""
     model = load_model(settings.model)
     if not scheduler:
-        model.runner(device, settings.precision)  # A wrong device is one error, not one for every slide.
+        choose_device(device)  # A wrong device is one error, not one for every slide.
     slides = list(dict.fromkeys(slide for path in paths for slide in _slides_in(path)))
     _write_summary(settings.out, [])
     failures = []

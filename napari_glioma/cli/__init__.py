@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, because torch and Qt take seconds."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -22,6 +24,9 @@ for command in (slides.demo, slides.view, slides.info, slides.analyze, slides.co
 def main() -> None:
     for chatty in ("tifffile", "huggingface_hub"):  # What they log comes back as one clear error.
         logging.getLogger(chatty).disabled = True
+    # torch's imports make a million objects, which the collector would go through again and again, and once at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

@@ -41,14 +41,15 @@ class Encoder(nn.Module):
         config = timm.get_pretrained_cfg(card.architecture)
         fixed = config is not None and config.fixed_input_size
         self._fixed_side = (card.arguments.img_size or config.input_size[-1]) if config and fixed else None
-        self.register_buffer("mean", 255 * torch.tensor(card.mean).view(3, 1, 1), persistent=False)
-        self.register_buffer("std", 255 * torch.tensor(card.std).view(3, 1, 1), persistent=False)
+        self.register_buffer("mean", 255 * torch.tensor(card.mean), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(card.std), persistent=False)
         self.dtype = torch.float32
         self.eval()
 
     def forward(self, windows: Tensor, fields: int) -> Tensor:
         """uint8 windows (n, side, side, 3), each `fields` fields across, to features (n, fields, fields, features)."""
-        x = (windows.permute(0, 3, 1, 2) - self.mean) / self.std
+        rows, side = windows.flatten(2).float(), windows.shape[2]  # Whole rows vectorise, and triples do not.
+        x = ((rows - self.mean.repeat(side)) / self.std.repeat(side)).view(windows.shape).permute(0, 3, 1, 2)
         if self._fixed_side:
             x = functional.interpolate(x, self._fixed_side, mode="bilinear", antialias=True)
         maps = self.network(x.to(self.dtype))

@@ -6,12 +6,15 @@ import operator
 import torch
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
+from torch.nn import functional
+
+from napari_glioma.model.architectures import timm
 
 
 def optimised(network: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
     """A copy for inference. Batch normalisation is folded in and, on an x86 CPU, so are additions and ReLUs."""
     try:
-        traced = fuse(network)
+        traced = fuse(_with_plain_norms(copy.deepcopy(network)), inplace=True)
     except (fx.proxy.TraceError, TypeError, RuntimeError):  # Not every timm network can be traced.
         return copy.deepcopy(network).to(device, dtype)
     channels_last(traced.to(device, dtype))
@@ -29,6 +32,25 @@ def channels_last(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Conv2d):
             module.to(memory_format=torch.channels_last)
+
+
+def _with_plain_norms(network: nn.Module) -> nn.Module:
+    """timm joins many a batch normalisation to its activation, which hides both from folding."""
+    for name, module in list(network.named_modules()):
+        if type(module) is timm.layers.BatchNormAct2d:
+            norm = nn.BatchNorm2d(module.num_features, module.eps).eval()
+            norm.load_state_dict(module.state_dict(), strict=False)
+            network.set_submodule(name, nn.Sequential(norm, module.act))
+    return network
+
+
+class _HalvingMaxPool(nn.Module):
+    """A 3 × 3 maximum at every second pixel. torch's own also works out where each maximum was, which is slower."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = functional.pad(x, (1, 1, 1, 1), value=-torch.inf)
+        x = x[:, :, :-2:2].maximum(x[:, :, 1:-1:2]).maximum(x[:, :, 2::2])
+        return x[..., :-2:2].maximum(x[..., 1:-1:2]).maximum(x[..., 2::2])
 
 
 class _FusedConvolution(nn.Module):
@@ -68,6 +90,8 @@ def _fuse_convolutions(network: fx.GraphModule) -> None:
     for node in list(graph.nodes):
         if isinstance(module(node), nn.Identity):
             absorb(node, node.all_input_nodes[0])
+        elif isinstance(pool := module(node), nn.MaxPool2d) and _is_halving(pool):
+            network.set_submodule(node.target, _HalvingMaxPool())
     calls = [node.target for node in graph.nodes]
     for node in list(graph.nodes):
         convolution = module(node)
@@ -86,3 +110,7 @@ def _fuse_convolutions(network: fx.GraphModule) -> None:
             absorb(activation, node)
         network.set_submodule(node.target, _FusedConvolution(convolution, relu))
     network.recompile()
+
+
+def _is_halving(pool: nn.MaxPool2d) -> bool:
+    return (pool.kernel_size, pool.stride, pool.padding, pool.dilation, pool.ceil_mode) == (3, 2, 1, 1, False)

@@ -13,7 +13,7 @@ from napari_glioma.core.errors import GliomaError
 from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.fusion import optimised
 
-_CPU_BATCH_PIXELS = 4 * 256**2
+_CPU_BATCH_PIXELS = 2 * 256**2
 """Larger batches fall out of the processor's cache."""
 _GPU_BATCH_PIXELS = 128 * 256**2
 _GPU_BYTES_PER_PIXEL = 1024
@@ -47,7 +47,8 @@ class Runner:
         return {torch.float32: "fp32", torch.bfloat16: "bf16", torch.float16: "fp16"}[self.dtype]
 
     def blocks_per_batch(self, side: int) -> int:
-        return max(self.batch_pixels // side**2, 1)
+        """Two passes' worth, so that the coarser scales' small windows still come several at a time."""
+        return max(2 * self.batch_pixels // side**2, 1)
 
     def __call__(self, windows: NDArray[np.uint8], fields: int) -> NDArray[np.float32]:
         """As `Encoder.forward`, for any number of windows."""

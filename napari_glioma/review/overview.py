@@ -47,7 +47,7 @@ def export_overview(
         left, bottom = _GAP + column * (_PANEL + _GAP), height - _HEADER - (row + 1) * row_height + _LEGEND
         _draw(figure.add_axes((left / width, bottom / height, _PANEL / width, view.size[1] / height)), panel, view)
     with atomic_write(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=_DPI, facecolor="white")
+        figure.savefig(scratch, format="png", dpi=_DPI, facecolor="white", pil_kwargs={"compress_level": 1})
 
 
 def _caption(analysis: Analysis, prediction: Prediction) -> tuple[str, str]:

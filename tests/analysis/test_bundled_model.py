@@ -54,3 +54,15 @@ def test_a_region_on_glass_in_a_jpeg_gets_the_same_answer(real_data, model, tmp_
             )
         moves.append(max(abs(first[name] - second[name]) for name in first))
     assert np.median(moves) < 0.1
+
+
+def test_solid_regions_of_a_real_glioma_get_a_high_grade_call(real_data, model):
+    with open_slide(real_data / "slides" / "unlabelled-glioma-20x.svs") as slide:
+        examination = examine(slide, model)
+    squares = (
+        shapely.Point(centre).buffer(500 / slide.mpp)
+        for centre in examination.analysis.maps.attention[0].fields.centres
+    )
+    regions = [each for each in map(examination.region, squares) if each.status == "called" and each.tissue_mm2 > 0.6]
+    assert len(regions) >= 5
+    assert all(each.tasks["subtype"].implies["grade"] in ("3", "4") for each in regions)

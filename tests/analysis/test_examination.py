@@ -158,20 +158,27 @@ def test_similar_tissue_is_found_and_classes_spread_from_examples(look):
         examination.similarity(shapely.box(5000, 0, 6000, 500))
 
 
+def test_a_small_slide_is_analysed_in_fp32_and_a_large_one_close_to_it(look):
+    assert look(tumour("O")).analysis.provenance.precision == "fp32"
+    fast, exact = (look(tumour("O", 1024, 1024), precision=each).analysis.prediction for each in ("auto", "fp32"))
+    assert probabilities(fast) == pytest.approx(probabilities(exact), abs=0.02)
+
+
 def test_maps_fill_in_from_the_focus_and_the_result_does_not_depend_on_it(look, tiny_model, monkeypatch, tmp_path):
-    pixels, previews, threads = tumour("GBM", 4096, 256), [], torch.get_num_threads()
-    focused = look(pixels, preview=previews.append, focus=lambda: (4000, 100)).analysis
-    assert previews[0].finest.boxes[:, 0].min() >= 3072
+    pixels, previews, threads = tumour("GBM", 3072, 256), [], torch.get_num_threads()
+    focused = look(pixels, preview=previews.append, focus=lambda: (3000, 100)).analysis
+    assert previews[0].finest.boxes[:, 0].min() >= 2048
     monkeypatch.setenv("NAPARI_GLIOMA_CACHE", str(tmp_path / "another"))
-    monkeypatch.setattr(tiny_model.runner("cpu"), "batch_pixels", 256**2)
+    monkeypatch.setattr(tiny_model.runner("cpu", "fp32"), "batch_pixels", 1)
     plain = look(pixels).analysis
     assert probabilities(plain.prediction) == pytest.approx(probabilities(focused.prediction), abs=1e-4)
     assert np.allclose(plain.maps.attention[-1].weights, focused.maps.attention[-1].weights, rtol=0.01)
     assert torch.get_num_threads() == threads
 
 
-@pytest.mark.parametrize(("mpp", "window"), [(0.25, 256), (0.5, 256)])
-def test_finer_models_give_each_field_the_features_of_its_own_window(tiny_model, mpp, window):
+@pytest.mark.parametrize("mpp", [0.25, 0.5])
+def test_finer_models_give_each_field_the_features_of_its_own_window(tiny_model, mpp):
+    window = 256
     layout, runner = Layout(Recipe().scales(mpp)), tiny_model.runner("cpu", "fp32")
     pixels = texture(layout.block_pixels, layout.block_pixels, mpp=mpp)
     fields = window // layout.scales[-1].field_pixels
