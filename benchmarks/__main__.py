@@ -1,0 +1,110 @@
+"""Run the benchmarks, each in a fresh process with an empty cache, and print the figures and their ratios."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+
+from benchmarks.slides import write_slide
+
+HERE = Path(__file__).parent
+PEERS = HERE.parent / ".venv-peers"
+PEER_PACKAGES = ("lazyslide==0.13.*", "napari-wsi==1.3.*", "napari[pyqt6]", "openslide-python", "openslide-bin")
+SLIDES = {
+    "small": (0.5, (16_384, 16_384), 33),
+    "medium": (0.5, (49_152, 36_864), 200),
+    "huge": (0.5, (122_880, 90_112), 2000),
+    "large": (0.25, (80_000, 60_000), 200),
+    "sliver": (0.25, (12_288, 12_288), 4),
+}
+"""µm/px, size and mm² of tissue."""
+
+
+def slide(name: str) -> Path:
+    return write_slide(arguments.out / f"{name}.svs", arguments.slides, *SLIDES[name])
+
+
+def peers() -> Path:
+    python = PEERS / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not (PEERS / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEER_PACKAGES], check=True)
+        (PEERS / "installed").touch()
+    return python
+
+
+def measure(label: str, *command: object) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"NAPARI_GLIOMA_CACHE": folder, "NAPARI_GLIOMA_DATA": folder}
+        done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    figures = json.loads(done.stdout.splitlines()[-1])
+    print(f"{label}: {', '.join(f'{name} {value:.4g}' for name, value in figures.items())}", flush=True)
+    return figures
+
+
+def ours(mode: str, name: str) -> dict[str, float]:
+    return measure(f"{mode}, {name} slide", sys.executable, HERE / "analysis.py", mode, slide(name), arguments.device)
+
+
+def on_screen(python: str | Path, mode: str, name: str) -> dict[str, float]:
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1200x24"] if shutil.which("xvfb-run") else []
+    return measure(f"viewer, {mode}", *screen, python, HERE / "viewing.py", mode, slide(name))
+
+
+def ratio(label: str, value: float) -> None:
+    print(f"  => {label}: {value:.2f}", flush=True)
+
+
+def features() -> None:
+    mine = ours("features", "small")
+    ratio("against the bare encoder loop", mine["tiles_per_s"] / mine["bare_tiles_per_s"])
+    for mode in ("defaults", "tuned"):
+        script = HERE / "lazyslide_features.py"
+        theirs = measure(f"LazySlide, {mode}", peers(), script, mode, slide("small"), arguments.device)
+        ratio(f"against LazySlide, {mode}", mine["tiles_per_s"] / theirs["tiles_per_s"])
+    fine = ours("true_40x", "large" if torch.cuda.is_available() and arguments.device != "cpu" else "sliver")
+    ratio("at true 40x, against the bare encoder loop", fine["tiles_per_s"] / fine["bare_tiles_per_s"])
+
+
+def analysis() -> None:
+    medium, huge = ours("command", "medium"), ours("command", "huge")
+    for figure in ("tissue_mm2", "seconds", "peak_mb"):
+        ratio(f"{figure}, huge against medium", huge[figure] / medium[figure])
+
+
+def questions() -> None:
+    ours("questions", "medium")
+
+
+def viewer() -> None:
+    mine, theirs = on_screen(sys.executable, "ours", "large"), on_screen(peers(), "napari-wsi", "large")
+    ratio("speed against napari-wsi", theirs["path_s"] / mine["path_s"])
+    ratio("memory against napari-wsi", mine["peak_mb"] / theirs["peak_mb"])
+    on_screen(sys.executable, "analysing", "large")
+
+
+def training() -> None:
+    peaks = ours("cohort_memory", "small")
+    ratio("memory for ten times the cohort", peaks["peak_mb_640"] / peaks["peak_mb_64"])
+
+
+PARTS = {part.__name__: part for part in (features, analysis, questions, viewer, training)}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("slides", type=Path, help="a folder of real .svs slides; if it has none, the synthetic one serves")
+parser.add_argument("--out", type=Path, required=True, help="where the generated slides are kept")
+parser.add_argument("--device", default="auto")
+parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+arguments = parser.parse_args()
+arguments.out.mkdir(parents=True, exist_ok=True)
+print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} cores, {torch.cuda.device_count()} GPUs")
+for part in arguments.only:
+    PARTS[part]()

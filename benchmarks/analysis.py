@@ -1,0 +1,131 @@
+"""Time one piece of analysis in a process of its own, and print one JSON object."""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+PEER_ENCODER = "densenet121.tv_in1k"
+
+
+def features(path: Path, device: str) -> dict[str, float]:
+    """From the file to DenseNet-121's features of 256 px tiles at 1 µm/px, against the bare loop on ready tensors."""
+    from napari_glioma.core.scale import Scale
+
+    return _against_bare_loop(path, device, PEER_ENCODER, 4, [Scale(name="10x", field_um=256, read_mpp=1)])
+
+
+def true_40x(path: Path, device: str) -> dict[str, float]:
+    """The same for the bundled encoder at all three scales, as a model trained on 40x scans reads them."""
+    from napari_glioma.training.recipe import Recipe
+
+    return _against_bare_loop(path, device, Recipe().encoder, 3, Recipe().scales(0.25))
+
+
+def _against_bare_loop(path: Path, device: str, name: str, stage: int, scales: list) -> dict[str, float]:
+    import timm
+    import torch
+
+    from napari_glioma import open_slide
+    from napari_glioma.analysis.embedding import embed
+    from napari_glioma.analysis.tiling import tile
+    from napari_glioma.core.progress import silent
+    from napari_glioma.model.encoder import pretrained_encoder
+    from napari_glioma.model.graph import Layout
+    from napari_glioma.training.store import Compute
+
+    runner, layout = Compute(device).runner(pretrained_encoder(name, (stage,))), Layout(scales)
+    began = time.perf_counter()
+    with open_slide(path) as slide:
+        blocks = embed(slide, tile(slide, layout, silent), runner, silent)
+    seconds = time.perf_counter() - began
+    tiles = int((blocks["features"] != 0).any(2).sum())
+
+    bare = timm.create_model(name, features_only=True, out_indices=(stage,)).eval()
+    bare.to(runner.device, runner.dtype, memory_format=torch.channels_last)
+    batch = torch.randn(4 if runner.device.type == "cpu" else 256, 3, 256, 256)
+    batch = batch.to(runner.device, runner.dtype, memory_format=torch.channels_last)
+    with torch.inference_mode():
+        loop = _median_seconds(lambda: bare(batch)[0].mean((2, 3)).cpu(), 25)
+    return {"tiles": tiles, "seconds": seconds, "tiles_per_s": tiles / seconds, "bare_tiles_per_s": len(batch) / loop}
+
+
+def command(path: Path, device: str) -> dict[str, float]:
+    """All of `napari-glioma analyze`, from its start to its exit."""
+    with tempfile.TemporaryDirectory() as out:
+        line = [sys.executable, "-m", "napari_glioma", "analyze", path, "--out", out, "--json", "--device", device]
+        began = time.perf_counter()
+        outcome = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+        seconds = time.perf_counter() - began
+    return {"seconds": seconds, "peak_mb": _peak_mb(resource.RUSAGE_CHILDREN), "tissue_mm2": outcome["tissue_mm2"]}
+
+
+def questions(path: Path, device: str) -> dict[str, float]:
+    import shapely
+
+    from napari_glioma import examine, load_model, open_slide
+
+    with open_slide(path) as slide:
+        examination = examine(slide, load_model(), device=device)
+    middle = shapely.Point(slide.width / 2, slide.height / 2)
+    small, large = middle.buffer(1000 / slide.mpp), middle.buffer(7000 / slide.mpp)
+    asked = {
+        "small_region_s": lambda: examination.region(small),
+        "large_region_s": lambda: examination.region(large),
+        "without_s": lambda: examination.without(small),
+        "similarity_s": lambda: examination.similarity(small),
+        "class_map_s": lambda: examination.map_classes({"a": small, "b": large}),
+    }
+    return {name: _median_seconds(question, 9) for name, question in asked.items()}
+
+
+def cohort_memory(path: Path, device: str) -> dict[str, float]:
+    """Peak memory after fitting on this slide's features as 64 patients, and then as 640."""
+    from dataclasses import replace
+
+    from napari_glioma import load_model, open_slide
+    from napari_glioma.training.cohort import Image
+    from napari_glioma.training.fitting import fit_familiarity, fit_heads
+    from napari_glioma.training.recipe import Recipe
+    from napari_glioma.training.store import Compute, encode_cohort
+
+    model, peaks = load_model(), {}
+    with open_slide(path) as slide:
+        image = Image(path, None, slide.spacing, slide.fingerprint, "", "", "", np.array([True, False]), {})
+    views = encode_cohort([image], 1, model.layout, model.encoder, Compute(device))
+    for count in (64, 640):
+        images = [replace(image, patient=str(i), possible=np.roll(image.possible, i)) for i in range(count)]
+        fit_heads(images, views * count, model.layout, [2], Recipe(epochs=1))
+        fit_familiarity(views * count, 0)
+        peaks[f"peak_mb_{count}"] = _peak_mb(resource.RUSAGE_SELF)
+    return peaks
+
+
+def _peak_mb(whose: int) -> float:
+    return resource.getrusage(whose).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _median_seconds(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times))
+
+
+if __name__ == "__main__":
+    modes = {mode.__name__: mode for mode in (features, true_40x, command, questions, cohort_memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=modes)
+    parser.add_argument("slide", type=Path)
+    parser.add_argument("device")
+    arguments = parser.parse_args()
+    print(json.dumps(modes[arguments.mode](arguments.slide, arguments.device)))

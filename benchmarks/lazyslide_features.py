@@ -1,0 +1,43 @@
+"""LazySlide from a file to DenseNet-121's features of 256 px tiles at 1 µm/px. It runs in the peers' environment."""
+
+import argparse
+import json
+import time
+
+import lazyslide
+import timm
+import torch
+from torchvision.transforms import v2
+from wsidata import open_wsi
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=("defaults", "tuned"))
+    parser.add_argument("slide")
+    parser.add_argument("device")
+    arguments = parser.parse_args()
+    network = timm.create_model("densenet121.tv_in1k", pretrained=True, num_classes=0).eval()
+    # Its own transform would shrink the tiles to 224 px, and they would no longer be the same tiles.
+    transform = v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5] * 3, [0.25] * 3)])
+    options = {"transform": transform, "device": None if arguments.device == "auto" else arguments.device}
+    if arguments.mode == "tuned":
+        on_gpu = torch.cuda.is_available() and arguments.device != "cpu"
+        network.to(memory_format=torch.channels_last)
+        options |= {
+            "amp": on_gpu or torch.cpu.get_capabilities().get("avx512_bf16", False),
+            "autocast_dtype": torch.bfloat16,
+            "batch_size": 256 if on_gpu else 4,
+            "num_workers": 8 if on_gpu else 0,
+        }
+    began = time.perf_counter()
+    slide = open_wsi(arguments.slide)
+    lazyslide.pp.find_tissues(slide)
+    lazyslide.pp.tile_tissues(slide, 256, mpp=1.0)
+    tiles = len(lazyslide.tl.feature_extraction(slide, network, return_features=True, pbar=False, **options))
+    seconds = time.perf_counter() - began
+    print(json.dumps({"tiles": tiles, "seconds": seconds, "tiles_per_s": tiles / seconds}))
+
+
+if __name__ == "__main__":
+    main()
