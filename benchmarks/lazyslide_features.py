@@ -24,6 +24,7 @@ def main() -> None:
     if arguments.mode == "tuned":
         on_gpu = torch.cuda.is_available() and arguments.device != "cpu"
         network.to(memory_format=torch.channels_last)
+        network.register_forward_hook(lambda _module, _tiles, features: features.float())  # It cannot store bf16.
         options |= {
             "amp": on_gpu or torch.cpu.get_capabilities().get("avx512_bf16", False),
             "autocast_dtype": torch.bfloat16,

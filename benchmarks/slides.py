@@ -22,7 +22,7 @@ _PATCH_UM = 1024
 
 
 def motif(slides: Path, mpp: float) -> NDArray[np.uint8]:
-    """The most solid patch of the largest slide in the folder, or of the synthetic one, tiled with its mirror images."""
+    """The most solid patch of the folder's largest slide, or of the synthetic one, tiled with its mirror images."""
     source = max(slides.glob("*.svs"), key=lambda path: path.stat().st_size, default=synthetic_slide())
     with open_slide(source) as slide:
         solid = ndimage.uniform_filter(find_tissue(slide).mask.astype(np.float32), _PATCH_UM // 8, mode="constant")

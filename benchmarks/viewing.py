@@ -155,7 +155,7 @@ def main() -> None:
         os.environ["NAPARI_CONFIG"] = str(Path(scratch, "napari.yaml"))
         slide = given.slide.resolve(strict=True)
         figures = analysing(slide) if given.mode == "analysing" else viewing(slide, ours=given.mode == "ours")
-    print(json.dumps({"mode": given.mode} | {name: round(figure, 3) for name, figure in figures.items()}))
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def write_cohort(folder, patients=18, sites=3, first=0):
     for number in range(first, first + patients):
         subtype = list(DENSITIES)[number % 2]
         rng = np.random.default_rng(number)
-        eosin = (222, 150, 196) + rng.integers(-8, 8, 3)
+        eosin = np.add((222, 150, 196), rng.integers(-8, 8, 3))
         pixels = texture(256, 256, seed=number, nuclei_per_mm2=DENSITIES[subtype] * rng.uniform(0.7, 1.3), eosin=eosin)
         Image.fromarray(pixels).save(folder / f"{number}.png")
         marker = "" if number % 5 == 0 else ("low", "high")[number % 2]

@@ -100,9 +100,7 @@ def evaluate(
         compute = Compute(device, precision.value, progress=progress)
         figures = evaluation.evaluate(cohort, out, compute, model, by or (), by_id=not unrelated_ids)
     if seen := figures[evaluation.BY_FOLD]:
-        say(
-            f"The model has seen {seen} of these patients or their sites. Each was scored by a fold's model that has not."
-        )
+        say(f"The model has seen {seen} of these patients or their sites. The folds' models scored them.")
     _say_figures(figures)
     say(f"The metrics and plots are in {out}.")
 

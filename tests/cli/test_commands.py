@@ -130,6 +130,6 @@ def test_the_demo_without_a_display_says_where_its_results_are(run, monkeypatch)
 
 
 def test_light_commands_import_neither_torch_nor_qt():
-    script = "import sys, napari_glioma.cli, napari_glioma.review, napari_glioma.slide, napari_glioma.result; print(*sys.modules)"
+    script = "import sys; from napari_glioma import cli, result, review, slide; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"torch", "qtpy", "napari"} & set(modules) == set()
