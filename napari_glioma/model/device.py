@@ -49,4 +49,7 @@ def choose_precision(device: torch.device, precision: str) -> torch.dtype:
 
 def _free_bytes(index: int) -> int:
     """Through NVML: asking CUDA itself would put a context of several hundred MB on a GPU that nobody chose."""
-    return torch.cuda.get_device_properties(index).total_memory - torch.cuda.device_memory_used(index)
+    try:
+        return torch.cuda.get_device_properties(index).total_memory - torch.cuda.device_memory_used(index)
+    except Exception:  # NVML has errors of its own, and does not answer for a slice of a GPU.
+        return torch.cuda.mem_get_info(index)[0]

@@ -15,7 +15,7 @@ from napari_glioma.model.fusion import optimised
 
 _CPU_BATCH_PIXELS = 2 * 256**2
 """Larger batches fall out of the processor's cache."""
-_GPU_BATCH_PIXELS = 128 * 256**2
+_GPU_BATCH_PIXELS = 64 * 256**2
 _GPU_BYTES_PER_PIXEL = 1024
 """A generous guess at activations. Where it is too low, the batch is halved."""
 

@@ -52,7 +52,7 @@ def write(annotations: Annotations, measurements: Mapping[str, Mapping[str, floa
 
 def collection(features: Iterable[Json]) -> Iterator[str]:
     """The text of a FeatureCollection, a feature at a time."""
-    yield '{"type": "FeatureCollection", "features": ['
+    yield '{"type": "FeatureCollection", "format_version": 1, "features": ['
     for place, feature in enumerate(features):
         yield (",\n" if place else "\n") + json.dumps(feature, ensure_ascii=False, allow_nan=False)
     yield "\n]}\n"

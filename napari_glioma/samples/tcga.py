@@ -73,7 +73,7 @@ TCGA_SAMPLES = (
 
 def fetch_sample(sample: Sample, progress: Progress = silent) -> Path:
     """The sample's file in the cache, downloaded unless it is there. It takes its name only once its MD5 is right."""
-    import pooch  # Slow to import, and most sessions download nothing.
+    import pooch  # Slow to import, and seldom needed.
 
     downloader = pooch.HTTPDownloader(progressbar=_Bar(sample, progress), chunk_size=2**18, timeout=30)
     folder = cache_folder() / "samples"

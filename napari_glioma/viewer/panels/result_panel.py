@@ -17,7 +17,7 @@ from napari_glioma.viewer.state.workspace import Workspace
 
 SYNTHETIC = "This slide is synthetic."
 REAL_SAMPLES = "For a real one, choose a download from the Open menu."
-REGION_ONLY = "The slide has no call. This is the selected region alone:"
+REGION_ONLY = "The slide has no call. If this region is a diffuse glioma:"
 
 
 @dataclass
