@@ -26,7 +26,7 @@ def install(folder, *requirements):
     scripts = Path(sysconfig.get_path("scripts", "venv", {"base": str(folder / "environment")}))
     run(scripts / "python", "-m", "pip", "install", "--quiet", "--no-compile", *requirements, cwd=folder)
     assert "The results are in" in run(scripts / "napari-glioma", "demo", cwd=folder, DISPLAY="", WAYLAND_DISPLAY="")
-    assert "is valid" in run(scripts / "npe2", "validate", "napari-glioma", cwd=folder)
+    assert "valid!" in run(scripts / "npe2", "validate", "napari-glioma", cwd=folder)
     return scripts
 
 

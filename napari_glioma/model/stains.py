@@ -36,5 +36,5 @@ def separate_stains(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     unmix = np.linalg.inv(stain_vectors(stained))
     strengths = np.maximum(np.percentile(stained @ unmix, 99, axis=0), _LEAST_DENSITY)
     strengths[2] = strengths[:2].mean()
-    amounts = density @ (2 * unmix / strengths).astype(np.float32) + np.float32([0, 0, np.log(2)])
+    amounts = density @ (2 * unmix / strengths).astype(np.float32) + np.array([0, 0, np.log(2)], np.float32)
     return (255 * np.exp(-amounts.clip(0))).round().astype(np.uint8)

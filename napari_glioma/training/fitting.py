@@ -49,7 +49,7 @@ def fit_heads(
 
     def draw(batch: NDArray[np.intp]) -> tuple[Tensor, Bags]:
         return collate(
-            [views[i][rng.integers(len(views[i]))].sample(recipe.bag_blocks, rng) for i in batch.tolist()], layout
+            [views[i][int(rng.integers(len(views[i])))].sample(recipe.bag_blocks, rng) for i in batch.tolist()], layout
         )
 
     _fit_standardisation(heads, *draw(rng.permutation(len(images))[: 8 * _BATCH]))
