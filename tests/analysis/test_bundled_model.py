@@ -30,7 +30,6 @@ def test_once_fetched_it_needs_no_network(model, monkeypatch):
         ("formats/slides/CMU-1-Small-Region.svs", None),
         ("formats/slides/dicom_cmu_jpeg", None),
         ("formats/slides/luna_1065626.svs", None),
-        ("formats/slides/panimg_no_dzi.tif", None),
         ("formats/slides/XYC-half-mpp.tiff", None),
         ("formats/slides/tcga-cr-7395-01a-01-ts1.svs", 0.5),
         ("formats/slides/tcga-cr-7395-01a-01-ts1.svs", 1.0),

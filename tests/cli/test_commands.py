@@ -16,6 +16,8 @@ from tests.slides import glass, write_slide
 
 @pytest.fixture
 def run(monkeypatch, capsys):
+    monkeypatch.setattr("gc.set_threshold", lambda _: None)  # It would outlast the test.
+
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["napari-glioma", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:

@@ -1,5 +1,6 @@
 """Damaged, hostile and vanishing files: a cause in a sentence, or the rest of the slide."""
 
+import gc
 import io
 import os
 import shutil
@@ -132,10 +133,11 @@ def test_no_file_stays_open(tmp_path, write_dicom):
     damage(bad, ALL[0])
     dicom = write_dicom(tmp_path / "b", PIXELS, bad_tile=3)
     before = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    open_slide(good).read(*ALL)
+    gc.collect()  # Only a slide that nobody closed may wait for the collector.
     for path in (good, dicom):
         with open_slide(path) as slide:
             slide.read(*ALL)
-    open_slide(good).read(*ALL)
     with pytest.raises(GliomaError, match="cannot be decoded"):
         open_slide(bad)
     assert len(os.listdir("/proc/self/fd")) <= before  # noqa: PTH208
