@@ -2,19 +2,28 @@
 
 import copy
 import operator
+import threading
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
-from torch.nn import functional
 
 from napari_glioma.model.architectures import timm
+
+_tracing = threading.Lock()
+_SAME_WIDTH = {2: torch.int16, 4: torch.int32}
+"""Read as integers, floats keep their sign, and positive ones their order. bf16 is several times as fast that way."""
 
 
 def optimised(network: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
     """A copy for inference. Batch normalisation is folded in and, on an x86 CPU, so are additions and ReLUs."""
     try:
-        traced = fuse(_with_plain_norms(copy.deepcopy(network)), inplace=True)
+        plain = _with_plain_norms(copy.deepcopy(network))
+        with _tracing:
+            graph = _OneThreadTracer().trace(plain)
+        traced = fuse(fx.GraphModule(plain, graph), inplace=True, no_trace=True)
     except (fx.proxy.TraceError, TypeError, RuntimeError):  # Not every timm network can be traced.
         return copy.deepcopy(network).to(device, dtype)
     channels_last(traced.to(device, dtype))
@@ -23,7 +32,7 @@ def optimised(network: nn.Module, device: torch.device, dtype: torch.dtype) -> n
         and device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     ):
-        _fuse_convolutions(traced)
+        _fuse_for_x86(traced)
     return traced
 
 
@@ -32,6 +41,19 @@ def channels_last(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Conv2d):
             module.to(memory_format=torch.channels_last)
+
+
+class _OneThreadTracer(fx.Tracer):
+    """Tracing intercepts every module in the process, also those with which another thread is answering a question."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._thread = threading.get_ident()
+
+    def call_module(self, m: nn.Module, forward: Callable[..., Any], args: tuple, kwargs: dict[str, Any]) -> Any:
+        if threading.get_ident() != self._thread:
+            return forward(*args, **kwargs)
+        return super().call_module(m, forward, args, kwargs)
 
 
 def _with_plain_norms(network: nn.Module) -> nn.Module:
@@ -44,13 +66,23 @@ def _with_plain_norms(network: nn.Module) -> nn.Module:
     return network
 
 
+class _ReluInPlace(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        x.view(_SAME_WIDTH[x.itemsize]).clamp_min_(0)
+        return x
+
+
 class _HalvingMaxPool(nn.Module):
-    """A 3 × 3 maximum at every second pixel. torch's own also works out where each maximum was, which is slower."""
+    """A 3 × 3 maximum at every second pixel, after a ReLU. torch's own also works out where each maximum was."""
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.pad(x, (1, 1, 1, 1), value=-torch.inf)
-        x = x[:, :, :-2:2].maximum(x[:, :, 1:-1:2]).maximum(x[:, :, 2::2])
-        return x[..., :-2:2].maximum(x[..., 1:-1:2]).maximum(x[..., 2::2])
+        bits = x.view(_SAME_WIDTH[x.itemsize])
+        for _ in range(2):
+            even, odd = bits[:, :, ::2].clone(), bits[:, :, 1::2]
+            even[:, :, : odd.shape[2]].clamp_min_(odd)
+            even[:, :, 1:].clamp_min_(odd[:, :, : even.shape[2] - 1])
+            bits = even.transpose(2, 3)
+        return bits.view(x.dtype)
 
 
 class _FusedConvolution(nn.Module):
@@ -74,7 +106,7 @@ class _FusedConvolution(nn.Module):
         return fused.binary(x, shortcut, self.packed, self.bias, *self.geometry, "add", 1.0, relu, [], "")
 
 
-def _fuse_convolutions(network: fx.GraphModule) -> None:
+def _fuse_for_x86(network: fx.GraphModule) -> None:
     graph = network.graph
 
     def module(node: fx.Node | None) -> nn.Module | None:
@@ -90,12 +122,18 @@ def _fuse_convolutions(network: fx.GraphModule) -> None:
     for node in list(graph.nodes):
         if isinstance(module(node), nn.Identity):
             absorb(node, node.all_input_nodes[0])
-        elif isinstance(pool := module(node), nn.MaxPool2d) and _is_halving(pool):
-            network.set_submodule(node.target, _HalvingMaxPool())
     calls = [node.target for node in graph.nodes]
-    for node in list(graph.nodes):
+    called_once = [node for node in graph.nodes if module(node) and calls.count(node.target) == 1]
+    for node in called_once:
+        if _is_halving(module(node)) and isinstance(module(node.all_input_nodes[0]), nn.ReLU):
+            network.set_submodule(node.target, _HalvingMaxPool())
+    for node in called_once:
+        source = node.all_input_nodes[0]
+        if isinstance(module(node), nn.ReLU) and isinstance(module(source), nn.BatchNorm2d) and only_user(source):
+            network.set_submodule(node.target, _ReluInPlace())
+    for node in called_once:
         convolution = module(node)
-        if type(convolution) is not nn.Conv2d or convolution.padding_mode != "zeros" or calls.count(node.target) > 1:
+        if type(convolution) is not nn.Conv2d or convolution.padding_mode != "zeros":
             continue
         addition = only_user(node)
         if addition and addition.target is operator.add and convolution.groups == 1:
@@ -112,5 +150,7 @@ def _fuse_convolutions(network: fx.GraphModule) -> None:
     network.recompile()
 
 
-def _is_halving(pool: nn.MaxPool2d) -> bool:
+def _is_halving(pool: nn.Module | None) -> bool:
+    if not isinstance(pool, nn.MaxPool2d):
+        return False
     return (pool.kernel_size, pool.stride, pool.padding, pool.dilation, pool.ceil_mode) == (3, 2, 1, 1, False)
