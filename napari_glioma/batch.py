@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -68,16 +68,15 @@ def analyse_slides(
 
 
 def _slides_in(path: str) -> list[str]:
-    """A folder without any slide stands for itself, and fails with that cause."""
-    found = find_slides(Path(path)) if Path(path).is_dir() else []
-    return [path] if found in ([], [Path(path)]) else [str(slide) for slide in found]
+    """An earlier run's pictures are not slides. A folder without any slide stands for itself, and fails so."""
+    found = find_slides(path) if Path(path).is_dir() else []
+    return [str(each) for each in found if not (each.name == OVERVIEW and each.with_name(MAPS).exists())] or [path]
 
 
 def _on_cluster(
     slides: list[str], model: Model, settings: Settings, device: str, scheduler: str, progress: Progress
 ) -> Iterator[Outcome]:
-    folder = settings.model and settings.model.absolute()
-    absolute = Settings(settings.out.absolute(), folder, settings.precision, settings.mpp)
+    absolute = replace(settings, out=settings.out.absolute(), model=settings.model and settings.model.absolute())
     work = partial(_on_worker, settings=absolute, fingerprint=model.fingerprint)
     jobs = [(slide, str(Path(slide).absolute())) for slide in slides]
     for done, (index, outcome) in enumerate(on_cluster(scheduler, work, jobs, device), 1):

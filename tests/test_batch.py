@@ -1,11 +1,15 @@
+import os
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
 from napari_glioma import batch
+from napari_glioma.analysis.cluster import on_cluster
 from napari_glioma.batch import Settings, analyse_slides
 from napari_glioma.model.encoder import pretrained_encoder
 from napari_glioma.training.cohort import read_cohort
@@ -30,7 +34,7 @@ def calls(outcomes):
 def test_a_rerun_does_only_what_is_unfinished(folder, tmp_path, trained, monkeypatch):
     for number in range(3, 6):
         shutil.rmtree(folder / str(number))
-    settings = Settings(tmp_path / "out", trained / "model")
+    settings = Settings(folder / "out", trained / "model")  # Among the slides, where its pictures could pass for more.
     first = list(analyse_slides([str(folder)], settings))
     assert calls(first) == ["O", "GBM", "O"]
     (Path(first[0]["folder"]) / "report.html").unlink()
@@ -43,9 +47,19 @@ def test_a_rerun_does_only_what_is_unfinished(folder, tmp_path, trained, monkeyp
     assert redone == ["0", "1"]
 
 
-def test_a_cluster_that_loses_a_worker_does_every_slide_once_and_encodes_a_cohort(
-    folder, tmp_path, trained, tiny_model
-):
+def pretend_to_have_gpus(name):
+    import torch
+
+    torch.cuda.device_count = lambda: 3
+    torch.cuda.get_device_properties = lambda index: SimpleNamespace(uuid=f"{name}-{index}")
+
+
+def claim_a_gpu(job, device):
+    time.sleep(0.2)
+    return os.getpid(), device
+
+
+def test_a_cluster_survives_a_dead_worker_encodes_a_cohort_and_shares_out_gpus(folder, tmp_path, trained, tiny_model):
     (folder / "broken.svs").write_text("not a slide")
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
@@ -62,6 +76,12 @@ def test_a_cluster_that_loses_a_worker_does_every_slide_once_and_encodes_a_cohor
         recipe = quick_recipe(trained / "encoder")
         encoder = pretrained_encoder(recipe.encoder, recipe.stages)
         remote = encode_cohort(images, 2, tiny_model.layout, encoder, Compute("cpu", scheduler=address), recipe)
+
+        client.wait_for_workers(2)
+        client.run(pretend_to_have_gpus, tmp_path.name)
+        claims = {claim for _, claim in on_cluster(address, claim_a_gpu, range(8), "auto")}
+    assert sorted(device for _, device in claims) == ["cuda:0", "cuda:1"]
+    assert len({process for process, _ in claims}) == 2
     assert [Path(each["slide"]).name for each in outcomes if each["status"] == "failed"] == ["broken.svs"]
     assert calls(each for each in outcomes if each["status"] != "failed") == ["O", "GBM"] * 3
     assert len(list((tmp_path / "out").glob("*/result.json"))) == 6

@@ -13,15 +13,17 @@ import numpy as np
 from napari_glioma.analysis.blocks import PREPROCESSING, Blocks
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write, cache_folder, prune
+from napari_glioma.model.card import EncoderCard
 from napari_glioma.model.graph import Layout
-from napari_glioma.model.runner import Runner
 
 MOST_BYTES = 10 * 2**30
 
 
-def features_key(fingerprint: str, spacing: tuple[float, float], layout: Layout, runner: Runner) -> str:
-    encoder = runner.card.model_dump(exclude={"hub"})
-    parts = [fingerprint, spacing, encoder, runner.precision, [s.model_dump() for s in layout.scales], PREPROCESSING]
+def features_key(
+    fingerprint: str, spacing: tuple[float, float], layout: Layout, encoder: EncoderCard, precision: str
+) -> str:
+    scales = [scale.model_dump() for scale in layout.scales]
+    parts = [fingerprint, spacing, encoder.model_dump(exclude={"hub"}), precision, scales, PREPROCESSING]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 

@@ -43,7 +43,8 @@ def on_cluster(
 
 def _run(work: Callable[[Job, str], Done], job: Job, device: str) -> Done:
     with _one_at_a_time:  # One slide already fills a worker's cores, or its GPU.
-        return work(job, _own_gpu()[0] if device == "auto" and torch.cuda.device_count() > 1 else device)
+        any_of_several = device in ("auto", "cuda") and torch.cuda.device_count() > 1
+        return work(job, _own_gpu()[0] if any_of_several else device)
 
 
 @cache

@@ -42,7 +42,8 @@ def embed(
                 blocks[place], done[place] = block, True
         progress(_STAGE, int(done.sum()), len(cells))
 
-    cache = FeatureCache(features_key(slide.fingerprint, tiling.spacing, tiling.layout, runner), tiling.origin)
+    key = features_key(slide.fingerprint, tiling.spacing, tiling.layout, runner.card, runner.precision)
+    cache = FeatureCache(key, tiling.origin)
     for chunk in cache.chunks():
         store(cache.read(chunk, blocks.dtype))
     if done.all():

@@ -22,8 +22,6 @@ from napari_glioma.slide import Slide
 _PREVIEW_SECONDS = 1.0
 _PREVIEW_SHARE = 0.05
 """Previews of a large slide come less often, so that they take no more than this share of the time."""
-_EXACT_UP_TO_MM2 = 4
-"""Among few fields, one that rounding tips into unfamiliar can move the answer, and half precision saves little."""
 
 
 class Examination:
@@ -88,8 +86,7 @@ def examine(
     the calling thread. Raise `Cancelled` from `progress` to stop; the next call goes on from there.
     """
     tiling = tile(slide, model.layout, progress)
-    small = precision == "auto" and len(tiling.cells) * model.layout.block_um**2 <= _EXACT_UP_TO_MM2 * 1e6
-    runner = model.runner(device, "fp32" if small else precision)
+    runner = model.runner(device, "fp32" if precision == "auto" and tiling.needs_fp32 else precision)
     due = 0.0
 
     def show(blocks: Blocks, done: NDArray[np.bool_]) -> None:

@@ -16,6 +16,7 @@ from napari_glioma.slide import TISSUE_MPP, Slide, find_tissue
 MOST_NODES = 2_000_000
 """About 7,500 mm² of tissue, four times what a standard glass slide can hold."""
 COARSENESS_ALLOWED = 1.15
+_EXACT_UP_TO_MM2 = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class Tiling:
     def cells(self) -> NDArray[np.intp]:
         """(blocks, 2): the row and column of each block worth reading."""
         return np.argwhere(self.expected.any(2))
+
+    @property
+    def needs_fp32(self) -> bool:
+        """Among few fields, one that rounding tips into unfamiliar can move the answer, and fp32 costs little."""
+        return len(self.cells) * self.layout.block_um**2 <= _EXACT_UP_TO_MM2 * 1e6
 
     def fields(self, level: int, cells: NDArray[np.integer]) -> Fields:
         scale, side = self.layout.scales[level], int(self.layout.sides[level])

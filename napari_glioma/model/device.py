@@ -1,6 +1,7 @@
 """Where the encoder runs, and in what precision."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
@@ -27,7 +28,7 @@ def choose_device(key: str) -> torch.device:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     available = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
     if key in ("auto", "cuda") and gpus:
-        key = gpus[max(range(len(gpus)), key=_free_bytes)]
+        key = gpus[_roomiest_gpu()]
     elif key == "auto":
         key = available[0]
     if key not in available:
@@ -45,6 +46,12 @@ def choose_precision(device: torch.device, precision: str) -> torch.dtype:
     # Without the instructions, bf16 is emulated, and slower than fp32.
     abilities = torch.cpu.get_capabilities()
     return torch.bfloat16 if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else torch.float32
+
+
+@cache
+def _roomiest_gpu() -> int:
+    """Chosen once. Our own use would make another look roomier for the next slide, until all of them were taken."""
+    return max(range(torch.cuda.device_count()), key=_free_bytes)
 
 
 def _free_bytes(index: int) -> int:

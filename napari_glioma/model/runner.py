@@ -4,6 +4,7 @@ import copy
 import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ class Runner:
 
     def __init__(self, encoder: Encoder, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
-        self.card, self.features = encoder.card, encoder.features
+        self._original, self.card, self.features = encoder, encoder.card, encoder.features
         network = optimised(encoder.network, device, dtype)
         self._encoder = copy.deepcopy(encoder, {id(encoder.network): network}).to(device)
         self._encoder.dtype = dtype
@@ -38,6 +39,8 @@ class Runner:
             self.threads = min(os.cpu_count() or 1, 16)
             free, _ = torch.cuda.mem_get_info(device)
             self.batch_pixels = min(free // self.threads // _GPU_BYTES_PER_PIXEL, _GPU_BATCH_PIXELS)
+            if dtype == torch.float32:
+                torch.backends.cudnn.allow_tf32 = False  # Or the reference would be rounded as coarsely as fp16.
             torch.cuda.synchronize(device)  # The weights have to arrive before other streams use them.
         elif device.type == "mps":
             self.threads, self.batch_pixels = 1, 8 * _CPU_BATCH_PIXELS  # Metal's queue is not thread-safe.
@@ -45,6 +48,11 @@ class Runner:
     @property
     def precision(self) -> str:
         return {torch.float32: "fp32", torch.bfloat16: "bf16", torch.float16: "fp16"}[self.dtype]
+
+    @cached_property
+    def exact(self) -> "Runner":
+        """The same in fp32."""
+        return self if self.dtype == torch.float32 else Runner(self._original, self.device, torch.float32)
 
     def blocks_per_batch(self, side: int) -> int:
         """Two passes' worth, so that the coarser scales' small windows still come several at a time."""

@@ -45,8 +45,8 @@ def encode_cohort(
     recipe: Recipe | None = None,
 ) -> list[list[View]]:
     """Each image's views that hold tissue, the plain one first. A cluster needs the `recipe` that names the encoder."""
-    runner, root = compute.runner(encoder), cache_folder().absolute() / "cohorts"
-    views = [views_of(image, count, layout, runner, root) for image in images]
+    root = cache_folder().absolute() / "cohorts"
+    views = [views_of(image, count, layout, encoder, compute.precision, root) for image in images]
     missing = [(image, each) for image, each in zip(images, views, strict=True) if not all(v.is_whole() for v in each)]
     if missing:
         prune(root, MOST_BYTES, keep={each[0].path.parent for each in views})
@@ -55,7 +55,7 @@ def encode_cohort(
         work = partial(_on_worker, layout=layout, recipe=recipe.model_dump_json(), precision=compute.precision)
         outcomes = (outcome for _, outcome in on_cluster(compute.scheduler, work, missing, compute.device))
     else:
-        outcomes = _here(missing, layout, runner)
+        outcomes = _here(missing, layout, compute.runner(encoder))
     problems = []
     for done, outcome in enumerate(outcomes, len(images) - len(missing) + 1):
         problems += [str(outcome)] if outcome else []

@@ -12,6 +12,7 @@ from napari_glioma.analysis.cache import features_key
 from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.files import atomic_write
 from napari_glioma.core.progress import silent
+from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.graph import Layout
 from napari_glioma.model.runner import Runner
 from napari_glioma.slide import Slide, open_slide
@@ -45,10 +46,10 @@ class View:
         return np.array(np.memmap(self.path, self.dtype, "r")[np.sort(rng.choice(count, most, replace=False))])
 
 
-def views_of(image: Image, count: int, layout: Layout, runner: Runner, folder: Path) -> list[View]:
-    """Where an image's views are, or will be."""
-    name = features_key(image.fingerprint, image.spacing, layout, runner)
-    return [View(folder / name / f"{index}.blocks", block_type(layout, runner.features)) for index in range(count)]
+def views_of(image: Image, count: int, layout: Layout, encoder: Encoder, precision: str, folder: Path) -> list[View]:
+    """Where an image's views are, or will be. `precision` is as it was asked for, since workers' hardware differs."""
+    name = features_key(image.fingerprint, image.spacing, layout, encoder.card, precision)
+    return [View(folder / name / f"{index}.blocks", block_type(layout, encoder.features)) for index in range(count)]
 
 
 def write_views(image: Image, views: Sequence[View], layout: Layout, runner: Runner, spread: Callable = map) -> None:
@@ -74,5 +75,7 @@ def _encode(slide: Slide, tiling: Tiling, view: int, runner: Runner, spread: Cal
         blocks["cell"], blocks["lost"] = batch, [[lost.any()] for *_, lost in read]
         return blocks
 
-    encode = augmented if view else partial(tiling.encode, slide, runner=runner)
-    return spread(encode, tiling.batches(cells, runner))
+    if view:
+        return spread(augmented, tiling.batches(cells, runner))
+    plain = runner.exact if tiling.needs_fp32 else runner
+    return spread(partial(tiling.encode, slide, runner=plain), tiling.batches(cells, plain))

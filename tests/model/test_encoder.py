@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
 import numpy as np
 import pytest
 import timm
@@ -6,10 +9,12 @@ from safetensors.torch import load_file
 from skimage.color import rgb_from_hed
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.model import device as devices
 from napari_glioma.model import encoder as encoders
 from napari_glioma.model import list_devices
 from napari_glioma.model.device import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder, pretrained_encoder
+from napari_glioma.model.fusion import optimised
 from napari_glioma.model.runner import Runner
 from napari_glioma.model.stains import optical_density, separate_stains, stain_vectors
 from tests.models import write_encoder
@@ -53,6 +58,38 @@ def test_the_fast_path_is_the_same_network(tmp_path, architecture, arguments):
         expected = encoder(torch.from_numpy(WINDOWS), 2).numpy()
     assert expected.shape == (3, 2, 2, encoder.features)
     assert np.allclose(Runner(encoder, CPU, torch.float32)(WINDOWS, 2), expected, atol=1e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("size", [(1, 1), (2, 5), (7, 8), (16, 16)])
+def test_the_quick_relu_and_pooling_are_exact(dtype, size):
+    network = torch.nn.Sequential(torch.nn.BatchNorm2d(3), torch.nn.ReLU(), torch.nn.MaxPool2d(3, 2, 1)).eval()
+    x = torch.randn(2, 3, *size, generator=torch.Generator().manual_seed(0)).to(dtype)
+    with torch.inference_mode():
+        assert torch.equal(optimised(network, CPU, dtype)(x), network.to(dtype)(x))
+
+
+def test_preparing_an_encoder_leaves_other_threads_networks_alone():
+    other, answers = torch.nn.ReLU(), []
+
+    class Interrupted(torch.nn.Module):
+        def forward(self, x):
+            with ThreadPoolExecutor(1) as pool:
+                answers.append(pool.submit(other, torch.tensor(-1.0)).result())
+            return x
+
+    optimised(Interrupted(), CPU, torch.float32)
+    assert answers == [0]
+
+
+def test_the_automatic_gpu_stays_the_same_once_it_is_in_use(monkeypatch):
+    free = [5, 8, 7]
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(free))
+    monkeypatch.setattr(devices, "_free_bytes", free.__getitem__)
+    monkeypatch.setattr(devices, "_roomiest_gpu", cache(devices._roomiest_gpu.__wrapped__))
+    first = choose_device("auto")
+    free[1] = 2
+    assert first == choose_device("auto") == torch.device("cuda:1")
 
 
 def test_running_out_of_memory_halves_the_batch(tiny_model, monkeypatch):

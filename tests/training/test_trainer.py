@@ -10,7 +10,8 @@ from napari_glioma.training import fitting, trainer
 from napari_glioma.training.cohort import read_cohort
 from napari_glioma.training.evaluation import BY_FOLD, evaluate
 from napari_glioma.training.recipe import FineTuning, Recipe, read_recipe
-from napari_glioma.training.store import Compute
+from napari_glioma.training.scoring import score
+from napari_glioma.training.store import Compute, encode_cohort
 from tests.models import quick_recipe, write_cohort
 from tests.slides import glass, texture, write_slide
 
@@ -148,3 +149,10 @@ def test_options_override_the_recipe_file(tmp_path):
     assert recipe.fine_tuning is None
     with pytest.raises(GliomaError, match=r"heads\.poolings"):
         read_recipe(None, {"heads.poolings": ["median"]})
+
+
+def test_a_small_image_is_scored_exactly_as_it_is_analysed(trained, tiny_model):
+    image = read_cohort(trained / "cohort" / "cohort.csv").images[0]
+    [[view]] = encode_cohort([image], 1, tiny_model.layout, tiny_model.encoder, Compute("cpu"))
+    with open_slide(image.path, image.mpp) as slide:
+        assert score(tiny_model, image, view).prediction == analyze(slide, tiny_model, device="cpu").prediction
