@@ -15,10 +15,9 @@ if TYPE_CHECKING:
     import dask.array
 
 _TOP_SIDE = 1024
-_CHUNK = 512
 
 
-def pyramid(slide: Slide, progress: Progress = silent) -> list["dask.array.Array"]:
+def pyramid(slide: Slide, progress: Progress = silent, chunk: int = 512) -> list["dask.array.Array"]:
     """Arrays of (rows, columns, 3) in display colours. A pixel of level k is exactly 2**k pixels of the slide.
 
     napari works out each level's downsample from its shape, so the slide is padded with white on the right and
@@ -32,7 +31,7 @@ def pyramid(slide: Slide, progress: Progress = silent) -> list["dask.array.Array
     return [
         dask.array.from_array(
             _VirtualLevel(slide, 2**level, (rows << (top - level), columns << (top - level), 3)),
-            chunks=(_CHUNK, _CHUNK, 3),
+            chunks=(chunk, chunk, 3),
             name=f"slide-{uuid.uuid4().hex}",
             meta=np.empty((0, 0, 0), np.uint8),
             getitem=_read_chunk,

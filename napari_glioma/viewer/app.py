@@ -21,11 +21,8 @@ def open_dock(viewer: "napari.Viewer") -> "GliomaDock":
 
 def workstation() -> "GliomaDock":
     """A new window that is given over to the dock."""
-    import dask.threaded
     import napari
 
-    # Left to choose, dask first imports its cluster scheduler, which delays the first image.
-    dask.config.set(scheduler=dask.threaded.get)
     dock = open_dock(napari.Viewer(show=False))
     dock.stage.hide_layer_controls()
     dock.stage.viewer.show()

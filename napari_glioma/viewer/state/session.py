@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import dask.array
 import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
@@ -16,7 +15,8 @@ from napari_glioma.core.errors import Cancelled, GliomaError
 from napari_glioma.result import Analysis, recall
 from napari_glioma.review import Review
 from napari_glioma.rois import Annotations, Roi, read_annotations
-from napari_glioma.slide import Slide, find_slides, open_slide, pyramid, remember_mpp
+from napari_glioma.slide import Slide, find_slides, open_slide, remember_mpp
+from napari_glioma.viewer.state.levels import Level, levels
 from napari_glioma.viewer.state.work import Request, Work
 
 THUMBNAIL_PIXELS = 256
@@ -28,7 +28,7 @@ MOST_SHOWN = 3000
 class Opened:
     path: Path
     slide: Slide
-    levels: list[dask.array.Array | NDArray[np.uint8]]
+    levels: list[Level | NDArray[np.uint8]]
     thumbnail: NDArray[np.uint8]
     review: Review
     recalled: Analysis | None
@@ -214,11 +214,10 @@ def _load(path: Path, mpp: float | None, unsaved: dict[str, Review], request: Re
             remember_mpp(slide, mpp)
     with ExitStack() as unless_shown:
         slide = unless_shown.enter_context(open_slide(path))
-        *finer, coarsest = pyramid(slide, request.progress)
         opened = Opened(
             path,
             slide,
-            [*finer, np.asarray(coarsest)],  # napari would read this level whole, on the GUI thread.
+            levels(slide, request.progress),
             slide.overview(THUMBNAIL_PIXELS, request.progress),
             unsaved.get(slide.fingerprint) or Review(slide.fingerprint),
             recall(slide.fingerprint, slide.spacing),
