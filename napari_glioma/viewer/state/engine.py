@@ -1,6 +1,5 @@
 """The chosen model on the chosen device. All of it is slow and imports torch, so it is only ever called in a lane."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import Progress
 from napari_glioma.result import Analysis
 from napari_glioma.slide import Slide
+from napari_glioma.viewer.state.courtesy import give_way, importing_quietly
 
 if TYPE_CHECKING:
     from napari_glioma.analysis import Examination
@@ -48,6 +48,7 @@ class Engine:
         while not self._turn.acquire(timeout=0.1):
             progress("Waiting for another slide", 0, 0)
         try:
+            give_way()
             if self._model is None:
                 progress("Loading the model", 0, 0)
                 self._model = _load(self.folder)
@@ -57,20 +58,15 @@ class Engine:
 
 
 def _load(folder: Path | None) -> "Model":
-    """A full garbage collection over napari's and torch's objects halts the window for half a second.
+    with importing_quietly():
+        from napari_glioma.model import load_model
 
-    So those that exist now are set aside from it, until the dock closes.
-    """
-    gc.freeze()
-    from napari_glioma.model import load_model
-
-    model = load_model(folder)
-    gc.freeze()
-    return model
+        return load_model(folder)
 
 
 def devices() -> list[tuple[str, str]]:
     """The label and key of each device."""
-    from napari_glioma.model import list_devices
+    with importing_quietly():
+        from napari_glioma.model import list_devices
 
     return [(device.label, device.key) for device in list_devices()]
