@@ -73,6 +73,7 @@ class GliomaDock(QWidget):
     def event(self, event: QEvent | None) -> bool:
         if event and event.type() == QEvent.Type.ParentChange and self.parent() is None and not self.closed:
             # The dock was closed, and the window stays. Regions that nobody saves any more must not be left to edit.
+            self._insist_on_saving()
             self.shut_down()
             self.stage.clear()
         return super().event(event)
@@ -94,16 +95,29 @@ class GliomaDock(QWidget):
         return False
 
     def _may_close(self) -> bool:
-        session, answers = self.workspace.session, QMessageBox.StandardButton
-        session.leaving.emit()
-        if session.unsaved:
-            session.save()
+        answers = QMessageBox.StandardButton
         question = "A review could not be saved, and closing loses its latest changes. Close all the same?"
         return (
-            not session.unsaved
+            self._save_all()
             or QMessageBox.warning(self, "Not saved", question, answers.Close | answers.Cancel, answers.Cancel)
             == answers.Close
         )
+
+    def _insist_on_saving(self) -> None:
+        """napari closes a dock without asking it, so there is no going back, only trying again."""
+        answers = QMessageBox.StandardButton
+        question = "A review could not be saved. Make room or restore access, and retry, or discard its latest changes."
+        while not self._save_all():
+            choices = answers.Retry | answers.Discard
+            if QMessageBox.warning(self.stage.window, "Not saved", question, choices, answers.Retry) == answers.Discard:
+                return
+
+    def _save_all(self) -> bool:
+        session = self.workspace.session
+        session.leaving.emit()
+        if session.unsaved:
+            session.save()
+        return not session.unsaved
 
     def _on_saved(self) -> None:
         """A failed save has to be seen, even if the dock was hidden."""

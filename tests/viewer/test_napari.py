@@ -1,15 +1,20 @@
 """The plugin's place in napari: its menus, its drops, and the clicks that would otherwise freeze or crash it."""
 
+import errno
+import os
 import threading
 
 import dask.array
 import numpy as np
 import pytest
+from napari._app_model import get_app_model
+from napari.layers import Labels
 from npe2 import PluginManifest
 from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
-from qtpy.QtWidgets import QApplication, QComboBox
+from qtpy.QtWidgets import QApplication, QComboBox, QMessageBox
 
+from napari_glioma.review import Review
 from napari_glioma.rois import Annotations, read_annotations, write_annotations
 from napari_glioma.samples import TCGA_SAMPLES
 from napari_glioma.slide import SLIDE_EXTENSIONS
@@ -98,6 +103,8 @@ def test_no_ordinary_click_reads_the_whole_slide_or_moves_a_layer(desk, tmp_path
     resolution.setCurrentIndex(1)
     assert (layer.locked_data_level, resolution.currentIndex()) == (None, 0)
     assert qt_viewer.layerButtons.newLabelsButton.isHidden()
+    get_app_model().commands.execute_command("napari.window.file.new_layer.new_labels").result()
+    assert not any(isinstance(each, Labels) for each in desk.viewer.layers)
 
     before = desk.screenshot()
     qt_viewer.viewerButtons.ndisplayButton.click()
@@ -122,6 +129,24 @@ def test_the_dock_follows_the_theme(desk):
     light = lightness()
     desk.viewer.theme = "dark"
     assert light > 0.7 > 0.3 > lightness()
+
+
+def test_closing_the_dock_on_a_full_disk_waits_until_the_review_is_saved(new_viewer, slides, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def make_room(*_):
+        monkeypatch.setattr("os.fsync", fsync)
+        return QMessageBox.StandardButton.Retry
+
+    desk, fsync = Driver(open_dock(new_viewer)), os.fsync
+    desk.open(slides[2])
+    fingerprint = desk.session.slide.fingerprint
+    monkeypatch.setattr("os.fsync", full)
+    monkeypatch.setattr(QMessageBox, "warning", make_room)
+    desk.review.add(roi := square(10, 20, 300))
+    new_viewer.window.remove_dock_widget(desk.dock)
+    assert Review(fingerprint).rois == (roi,)
 
 
 def test_plain_napari_gets_a_lazy_pyramid_then_the_dock_and_survives_closing_both(new_viewer):

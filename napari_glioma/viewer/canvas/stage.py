@@ -8,6 +8,7 @@ from typing import Any
 import napari
 from napari.layers import Layer
 from napari.utils.events import Event
+from napari.utils.notifications import show_info
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QWidget
 
@@ -41,9 +42,11 @@ class Stage:
         # A slide has no third dimension, and the overview, the viewport and the second view take rows for rows.
         for event in (self.viewer.dims.events.ndisplay, self.viewer.dims.events.order):
             self.on(event, self.timer(0, self._lie_flat).start)
-        # This button allocates a label for every pixel of the slide.
+        # This button, and the method behind the File menu's, allocate a label for every pixel of the slide.
         self.qt_viewer.layerButtons.newLabelsButton.hide()
         self.undo.callback(self.qt_viewer.layerButtons.newLabelsButton.show)
+        vars(self.viewer)["_new_labels"] = lambda: show_info("A slide is too large to paint on. Draw regions instead.")
+        self.undo.callback(vars(self.viewer).pop, "_new_labels")
 
     def on(self, emitter: Any, callback: Callable[[], object]) -> None:
         self.on_event(emitter, lambda _: callback())
