@@ -51,7 +51,7 @@ def measure(label: str, *command: object) -> dict[str, float]:
 
 
 def ours(mode: str, name: str) -> dict[str, float]:
-    return measure(f"{mode}, {name} slide", sys.executable, HERE / "analysis.py", mode, slide(name), arguments.device)
+    return measure(f"{mode}, {name} slide", sys.executable, HERE / "analysis.py", mode, slide(name), *hardware)
 
 
 def on_screen(python: str | Path, mode: str, name: str) -> dict[str, float]:
@@ -68,13 +68,21 @@ def features() -> None:
     ratio("against the bare encoder loop", mine["tiles_per_s"] / mine["bare_tiles_per_s"])
     for mode in ("defaults", "tuned"):
         script = HERE / "lazyslide_features.py"
-        theirs = measure(f"LazySlide, {mode}", peers(), script, mode, slide("small"), arguments.device)
+        theirs = measure(f"LazySlide, {mode}", peers(), script, mode, slide("small"), *hardware)
         ratio(f"against LazySlide, {mode}", mine["tiles_per_s"] / theirs["tiles_per_s"])
     fine = ours("true_40x", "large" if torch.cuda.is_available() and arguments.device != "cpu" else "sliver")
     ratio("at true 40x, against the bare encoder loop", fine["tiles_per_s"] / fine["bare_tiles_per_s"])
 
 
+def feeding() -> None:
+    ours("feeding", "large")
+
+
 def analysis() -> None:
+    ours("command", "medium")
+
+
+def growth() -> None:
     medium, huge = ours("command", "medium"), ours("command", "huge")
     for figure in ("tissue_mm2", "seconds", "peak_mb"):
         ratio(f"{figure}, huge against medium", huge[figure] / medium[figure])
@@ -96,14 +104,16 @@ def training() -> None:
     ratio("memory for ten times the cohort", peaks["peak_mb_640"] / peaks["peak_mb_64"])
 
 
-PARTS = {part.__name__: part for part in (features, analysis, questions, viewer, training)}
+PARTS = {part.__name__: part for part in (features, feeding, analysis, growth, questions, viewer, training)}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("slides", type=Path, help="a folder of real .svs slides; if it has none, the synthetic one serves")
 parser.add_argument("--out", type=Path, required=True, help="where the generated slides are kept")
 parser.add_argument("--device", default="auto")
+parser.add_argument("--precision", default="auto", choices=("auto", "fp32"), help="fp32 stands for a CPU without bf16")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 arguments = parser.parse_args()
+hardware = arguments.device, arguments.precision
 arguments.out.mkdir(parents=True, exist_ok=True)
 print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} cores, {torch.cuda.device_count()} GPUs")
 for part in arguments.only:

@@ -15,21 +15,23 @@ import numpy as np
 PEER_ENCODER = "densenet121.tv_in1k"
 
 
-def features(path: Path, device: str) -> dict[str, float]:
+def features(path: Path, device: str, precision: str) -> dict[str, float]:
     """From the file to DenseNet-121's features of 256 px tiles at 1 µm/px, against the bare loop on ready tensors."""
     from napari_glioma.core.scale import Scale
 
-    return _against_bare_loop(path, device, PEER_ENCODER, 4, [Scale(name="10x", field_um=256, read_mpp=1)])
+    return _against_bare_loop(path, device, precision, PEER_ENCODER, 4, [Scale(name="10x", field_um=256, read_mpp=1)])
 
 
-def true_40x(path: Path, device: str) -> dict[str, float]:
+def true_40x(path: Path, device: str, precision: str) -> dict[str, float]:
     """The same for the bundled encoder at all three scales, as a model trained on 40x scans reads them."""
     from napari_glioma.training.recipe import Recipe
 
-    return _against_bare_loop(path, device, Recipe().encoder, 3, Recipe().scales(0.25))
+    return _against_bare_loop(path, device, precision, Recipe().encoder, 3, Recipe().scales(0.25))
 
 
-def _against_bare_loop(path: Path, device: str, name: str, stage: int, scales: list) -> dict[str, float]:
+def _against_bare_loop(
+    path: Path, device: str, precision: str, name: str, stage: int, scales: list
+) -> dict[str, float]:
     import timm
     import torch
 
@@ -41,7 +43,7 @@ def _against_bare_loop(path: Path, device: str, name: str, stage: int, scales: l
     from napari_glioma.model.graph import Layout
     from napari_glioma.training.store import Compute
 
-    runner, layout = Compute(device).runner(pretrained_encoder(name, (stage,))), Layout(scales)
+    runner, layout = Compute(device, precision).runner(pretrained_encoder(name, (stage,))), Layout(scales)
     began = time.perf_counter()
     with open_slide(path) as slide:
         blocks = embed(slide, tile(slide, layout, silent), runner, silent)
@@ -57,23 +59,41 @@ def _against_bare_loop(path: Path, device: str, name: str, stage: int, scales: l
     return {"tiles": tiles, "seconds": seconds, "tiles_per_s": tiles / seconds, "bare_tiles_per_s": len(batch) / loop}
 
 
-def command(path: Path, device: str) -> dict[str, float]:
+def feeding(path: Path, device: str, precision: str) -> dict[str, float]:
+    """All of the embedding at true 40x but the encoder, which is as fast as any GPU could be fed from these cores."""
+    from napari_glioma import load_model, open_slide
+    from napari_glioma.analysis.embedding import embed
+    from napari_glioma.analysis.tiling import tile
+    from napari_glioma.core.progress import silent
+    from napari_glioma.model.graph import Layout
+    from napari_glioma.training.recipe import Recipe
+
+    runner = load_model().runner(device, precision)
+    runner._encode = lambda windows, fields: np.zeros((len(windows), fields, fields, runner.features), np.float32)
+    began, used = time.perf_counter(), time.process_time()
+    with open_slide(path) as slide:
+        embed(slide, tile(slide, Layout(Recipe().scales(0.25)), silent), runner, silent)
+    return {"seconds": time.perf_counter() - began, "core_seconds": time.process_time() - used}
+
+
+def command(path: Path, device: str, precision: str) -> dict[str, float]:
     """All of `napari-glioma analyze`, from its start to its exit."""
     with tempfile.TemporaryDirectory() as out:
-        line = [sys.executable, "-m", "napari_glioma", "analyze", path, "--out", out, "--json", "--device", device]
+        line = [sys.executable, "-m", "napari_glioma", "analyze", path, "--out", out, "--json"]
+        line += ["--device", device, "--precision", precision]
         began = time.perf_counter()
         outcome = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
         seconds = time.perf_counter() - began
     return {"seconds": seconds, "peak_mb": _peak_mb(resource.RUSAGE_CHILDREN), "tissue_mm2": outcome["tissue_mm2"]}
 
 
-def questions(path: Path, device: str) -> dict[str, float]:
+def questions(path: Path, device: str, precision: str) -> dict[str, float]:
     import shapely
 
     from napari_glioma import examine, load_model, open_slide
 
     with open_slide(path) as slide:
-        examination = examine(slide, load_model(), device=device)
+        examination = examine(slide, load_model(), device=device, precision=precision)
     middle = shapely.Point(slide.width / 2, slide.height / 2)
     small, large = middle.buffer(1000 / slide.mpp), middle.buffer(7000 / slide.mpp)
     asked = {
@@ -86,7 +106,7 @@ def questions(path: Path, device: str) -> dict[str, float]:
     return {name: _median_seconds(question, 9) for name, question in asked.items()}
 
 
-def cohort_memory(path: Path, device: str) -> dict[str, float]:
+def cohort_memory(path: Path, device: str, precision: str) -> dict[str, float]:
     """Peak memory after fitting on this slide's features as 64 patients, and then as 640."""
     from dataclasses import replace
 
@@ -99,7 +119,7 @@ def cohort_memory(path: Path, device: str) -> dict[str, float]:
     model, peaks = load_model(), {}
     with open_slide(path) as slide:
         image = Image(path, None, slide.spacing, slide.fingerprint, "", "", "", np.array([True, False]), {})
-    views = encode_cohort([image], 1, model.layout, model.encoder, Compute(device))
+    views = encode_cohort([image], 1, model.layout, model.encoder, Compute(device, precision))
     for count in (64, 640):
         images = [replace(image, patient=str(i), possible=np.roll(image.possible, i)) for i in range(count)]
         fit_heads(images, views * count, model.layout, [2], Recipe(epochs=1))
@@ -122,10 +142,11 @@ def _median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 if __name__ == "__main__":
-    modes = {mode.__name__: mode for mode in (features, true_40x, command, questions, cohort_memory)}
+    modes = {mode.__name__: mode for mode in (features, true_40x, feeding, command, questions, cohort_memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", choices=modes)
     parser.add_argument("slide", type=Path)
     parser.add_argument("device")
+    parser.add_argument("precision")
     arguments = parser.parse_args()
-    print(json.dumps(modes[arguments.mode](arguments.slide, arguments.device)))
+    print(json.dumps(modes[arguments.mode](arguments.slide, arguments.device, arguments.precision)))

@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("mode", choices=("defaults", "tuned"))
     parser.add_argument("slide")
     parser.add_argument("device")
+    parser.add_argument("precision")
     arguments = parser.parse_args()
     network = timm.create_model("densenet121.tv_in1k", pretrained=True, num_classes=0).eval()
     # Its own transform would shrink the tiles to 224 px, and they would no longer be the same tiles.
@@ -26,7 +27,7 @@ def main() -> None:
         network.to(memory_format=torch.channels_last)
         network.register_forward_hook(lambda _module, _tiles, features: features.float())  # It cannot store bf16.
         options |= {
-            "amp": on_gpu or torch.cpu.get_capabilities().get("avx512_bf16", False),
+            "amp": arguments.precision == "auto" and (on_gpu or torch.cpu.get_capabilities().get("avx512_bf16", False)),
             "autocast_dtype": torch.bfloat16,
             "batch_size": 256 if on_gpu else 4,
             "num_workers": 8 if on_gpu else 0,

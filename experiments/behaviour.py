@@ -1,5 +1,6 @@
 """How the bundled model behaves. Cohort images are always given to the fold's model that has not seen their site."""
 
+import copy
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,11 +14,17 @@ from scipy.stats import spearmanr, wilcoxon
 from shapely import Point
 from skimage.color import rgb2hed
 from skimage.feature import peak_local_max
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
 
 from experiments.study import Study, markdown
 from napari_glioma.analysis import analyze, examine
 from napari_glioma.analysis.evidence import Evidence
+from napari_glioma.analysis.tiling import tile
+from napari_glioma.core.progress import silent
 from napari_glioma.model import Model
+from napari_glioma.model.encoder import Encoder
+from napari_glioma.model.runner import Runner
 from napari_glioma.result import Fields, Prediction
 from napari_glioma.slide import Slide, open_slide
 from napari_glioma.training.augment import restain
@@ -71,17 +78,41 @@ def steadiness(study: Study) -> str:
 
 
 def precision(study: Study) -> str:
-    fast, exact = (study.views(study.model.encoder, precision=each) for each in ("auto", "fp32"))
-    pairs = [
-        tuple(Evidence(model, views[index][0].read()).predict() for views in (exact, fast))
-        for model, index in _unseen(study, len(study.images))
-    ]
-    on_slides = []
-    for path in sorted(study.slides.glob("*.svs")):
-        with open_slide(path) as slide:
-            on_slides.append([analyze(slide, study.model, precision=each).prediction for each in ("fp32", "auto")])
-    name = study.model.runner().precision
-    return _movements({f"Cohort regions in {name}": pairs, f"Real slides in {name}": on_slides})
+    """Against fp32. A cohort region in half precision stands for a small one that is drawn on a large slide."""
+    exact, fast = study.model.runner(precision="fp32"), study.model.runner()
+    runners = {
+        fast.precision: fast,
+        "fp16's rounding": Runner(_rounded(study.model.encoder), exact.device, exact.dtype),
+    }
+    regions = [(study.images[i].path, study.images[i].mpp, model) for model, i in _unseen(study, len(study.images))]
+    slides = [(path, None, study.model) for path in sorted(study.slides.glob("*.svs"))]
+    pairs: dict[str, list] = {}
+    for kind, cases in {"Cohort regions": regions, "Real slides": slides}.items():
+        for path, mpp, model in cases:
+            with open_slide(path, mpp) as slide:
+                tiling = tile(slide, study.layout, silent)
+                reference, *others = (
+                    Evidence(model, np.concatenate([tiling.encode(slide, cell[None], each) for cell in tiling.cells]))
+                    for each in (exact, *runners.values())
+                )
+            for name, other in zip(runners, others, strict=True):
+                pairs.setdefault(f"{kind} in {name}", []).append((reference.predict(), other.predict()))
+    return _movements(pairs)
+
+
+class _ToHalf(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.half().float()
+
+
+def _rounded(encoder: Encoder) -> Encoder:
+    """As a GPU computes in fp16: each convolution's weights, input and output are rounded, and its sums are not."""
+    rounded = copy.deepcopy(encoder)
+    rounded.network = network = fuse(rounded.network).half().float()
+    for name, module in list(network.named_modules()):
+        if isinstance(module, nn.Conv2d):
+            network.set_submodule(name, nn.Sequential(_ToHalf(), module, _ToHalf()))
+    return rounded
 
 
 def attention(study: Study) -> str:

@@ -43,8 +43,8 @@ class Study:
     def unseen_model(self, fold: int) -> Model:
         return read_model(fold_folder(BUNDLED, fold), self.model.encoder)
 
-    def views(self, encoder: Encoder, count: int = 1, precision: str = "auto") -> list[list[View]]:
-        return encode_cohort(self.images, count, self.layout, encoder, Compute(precision=precision))
+    def views(self, encoder: Encoder, count: int = 1) -> list[list[View]]:
+        return encode_cohort(self.images, count, self.layout, encoder, Compute())
 
     def outside(self, fold: int) -> list[Image]:
         return [image for image, its in zip(self.images, self.folds, strict=True) if its != fold]
