@@ -12,7 +12,7 @@ from napari_glioma.model.card import EncoderInput
 from napari_glioma.model.graph import Layout
 from napari_glioma.model.runner import Runner
 from napari_glioma.model.stains import separate_stains
-from napari_glioma.slide import TISSUE_MPP, tissue_mask
+from napari_glioma.slide import TISSUE_MPP, Pixels, tissue_mask
 
 PREPROCESSING = 1
 """Part of every cache key. Raise it when the same slide would give other features."""
@@ -24,7 +24,6 @@ _GLASS = 243
 _RIM = 2
 """Mask pixels kept around the tissue, which also closes the small gaps within it."""
 
-Pixels = NDArray[np.uint8]
 Blocks = NDArray[np.void]
 """Records of `block_type`."""
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_glioma.analysis.blocks import LEAST_TISSUE, Blocks, Pixels, cell_means, describe
+from napari_glioma.analysis.blocks import LEAST_TISSUE, Blocks, cell_means, describe
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import Progress
 from napari_glioma.model.graph import Layout
 from napari_glioma.model.runner import Runner
 from napari_glioma.result import Fields
-from napari_glioma.slide import TISSUE_MPP, Slide, find_tissue
+from napari_glioma.slide import TISSUE_MPP, Pixels, Slide, find_tissue
 
 MOST_NODES = 2_000_000
 """About 7,500 mm² of tissue, four times what a standard glass slide can hold."""

@@ -5,6 +5,11 @@ from pydantic import Field
 from napari_glioma.core.record import Record
 
 
+def objective_for(field_um: float) -> float:
+    """The power that suits a field of this size: 5x for 512 µm, and 40x for 64 µm."""
+    return 2560 / field_um
+
+
 class Scale(Record):
     name: str
     field_um: float = Field(ge=8, le=4096)

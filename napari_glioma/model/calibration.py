@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 
 def tempered(log_probabilities: NDArray, temperature: float) -> NDArray[np.float64]:
     """One task's probabilities, along the last axis."""
-    logits = log_probabilities.astype(np.float64) / temperature
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True)
+    return softmax(log_probabilities.astype(np.float64) / temperature, -1)
 
 
 def by_task(values: NDArray, class_counts: Sequence[int]) -> list[NDArray]:

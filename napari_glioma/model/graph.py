@@ -94,6 +94,8 @@ class Bags:
     def pad(self, values: Tensor, fill: float, finest: bool = False) -> Tensor:
         """(n, ...) as (bags, longest, ...), of all nodes or of the finest alone."""
         nodes = np.flatnonzero(self.levels == len(self.sides) - 1) if finest else np.arange(len(self.bag))
+        if not self.bag[-1]:
+            return (values.index_select(0, torch.from_numpy(nodes).to(values.device)) if finest else values)[None]
         bag = self.bag[nodes]
         place = np.arange(len(bag)) - np.searchsorted(bag, bag)
         padded = values.new_full((bag[-1] + 1, place.max() + 1, *values.shape[1:]), fill)
@@ -104,7 +106,7 @@ class Bags:
         return torch.from_numpy(np.bincount(self.bag[self.levels == len(self.sides) - 1]))
 
     def _keys(self, nodes: NDArray[np.intp], coarsening: int) -> NDArray[np.int64]:
-        rows, columns = (self.cells[nodes] // coarsening).T
+        rows, columns = (self.cells.take(nodes, 0) // coarsening).T
         return (self.bag[nodes].astype(np.int64) * _STRIDE + rows) * _STRIDE + columns
 
 

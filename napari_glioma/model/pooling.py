@@ -82,7 +82,8 @@ class AttentionPooling(Pooling):
         return weights, (variance / mean.square().clamp_min(1e-300)).float()
 
     def _hidden(self, embedded: Tensor, bags: Bags) -> Tensor:
-        return self.norm(self._spread(embedded[:, : self.w1.out_features].contiguous(), bags)).tanh()
+        normal = self.norm(self._spread(embedded[:, : self.w1.out_features].contiguous(), bags))
+        return 2 * (2 * normal).sigmoid() - 1  # tanh, which torch's own takes five times as long over on an AMD CPU.
 
     def _scores(self, hidden: Tensor, bags: Bags) -> Tensor:
         return self._spread(hidden @ torch.block_diag(*self.w2).T, bags)

@@ -49,6 +49,11 @@ class Fields:
         found = np.flatnonzero((self.cells[:, 0] == row) & (self.cells[:, 1] == column))
         return int(found[0]) if len(found) else None
 
+    def holding(self, finer: "Fields") -> NDArray[np.intp]:
+        """(finer,): the index of the field that holds each finer one, or -1."""
+        columns, rows = ((finer.centres - self.origin) // self.size).astype(int).T
+        return self.raster(np.arange(len(self)), fill=-1, dtype=np.intp)[rows, columns]
+
     def within(self, geometry: shapely.Geometry) -> NDArray[np.bool_]:
         """(n,): the fields that stand for a shape.
 

@@ -7,6 +7,9 @@ set, so both hold for colour-blind readers.
 from collections.abc import Sequence
 from itertools import cycle
 
+import numpy as np
+from numpy.typing import NDArray
+
 Ramp = tuple[tuple[float, float, float, float], ...]
 """Evenly spaced RGBA stops from low to high, each channel from 0 to 1."""
 
@@ -25,6 +28,12 @@ UNREADABLE = "#e69f00"
 TISSUE = "#009e73"
 
 _CLASSES = ("#56b4e9", "#f0e442", "#0072b2", "#009e73", "#d55e00", "#7fbf00", "#7a4a00", "#004949", "#0000cd")
+
+
+def shade(values: NDArray, ramp: Ramp) -> NDArray[np.float64]:
+    """(n, 4): the colours of values from 0 to 1."""
+    stops = np.linspace(0, 1, len(ramp))
+    return np.stack([np.interp(values, stops, channel) for channel in np.transpose(ramp)], axis=-1)
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:

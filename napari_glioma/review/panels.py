@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from napari_glioma.result import Analysis
-from napari_glioma.review.colours import ATTENTION, UNFAMILIAR, UNREADABLE, class_colours
+from napari_glioma.review.colours import ATTENTION, UNFAMILIAR, UNREADABLE, class_colours, shade
 from napari_glioma.review.view import View, extent
 from napari_glioma.slide import Slide
 
@@ -37,11 +38,10 @@ def tissue_view(slide: Slide, analysis: Analysis | None, width: int, *also: tupl
 
 def map_panels(view: View, pixels: NDArray[np.uint8], analysis: Analysis) -> list[Panel]:
     """Attention at each scale, then each task's likeliest classes, over `pixels` of the view turned grey."""
-    maps, grey = analysis.maps, pixels.mean(2, keepdims=True, dtype=np.float32).repeat(3, 2)
+    maps, grey = analysis.maps, Image.fromarray(pixels).convert("L").convert("RGB")
     if not len(maps.finest) + len(maps.unreadable):
         return []
-    stops, levels = np.linspace(0, 255, len(ATTENTION)), np.arange(256)
-    ramp = 255 * np.column_stack([np.interp(levels, stops, channel) for channel in np.transpose(ATTENTION)[:3]])
+    ramp = 255 * shade(np.linspace(0, 1, 256), ATTENTION)[:, :3]
     off_tissue = np.isnan(view.spread(maps.finest, 0))
     panels = []
     for attention in maps.attention:
@@ -58,8 +58,8 @@ def map_panels(view: View, pixels: NDArray[np.uint8], analysis: Analysis) -> lis
     return panels
 
 
-def _paint(grey: NDArray[np.float32], places: NDArray[np.float32], palette: NDArray) -> NDArray[np.uint8]:
+def _paint(grey: Image.Image, places: NDArray[np.float32], palette: NDArray) -> NDArray[np.uint8]:
     """Tint each pixel with the palette's colour at its place, if it has one."""
-    painted, covered = grey.copy(), ~np.isnan(places)
-    painted[covered] += _OPACITY * (palette[places[covered].astype(int)] - grey[covered])
-    return painted.round().astype(np.uint8)
+    tint = Image.fromarray(palette.round().astype(np.uint8).take(np.nan_to_num(places).astype(int), 0))
+    opacity = Image.fromarray(~np.isnan(places) * np.uint8(255 * _OPACITY))
+    return np.asarray(Image.composite(tint, grey, opacity))

@@ -29,7 +29,6 @@ class Review:
 
     changed = Signal()
     """After any change, also one that came from another window."""
-    save_failed = Signal(str)
     problem_found = Signal(str)
     """A saved file has become unreadable. Those that already were are in `problems` from the start."""
 
@@ -94,16 +93,6 @@ class Review:
         """Set some fields of a region. A name or a note that is typed key by key is one step."""
         typing = (roi_id, *fields) if fields.keys() <= {"name", "note"} else None
         self._do(self._with([self._edited(replace(self._findings.rois[roi_id], **fields))]), typing)
-
-    def accept(self, roi_id: str) -> None:
-        self.update(roi_id, status="confirmed")
-
-    def reject(self, roi_id: str) -> None:
-        self.update(roi_id, status="rejected")
-
-    def relabel(self, roi_id: str, class_name: str) -> None:
-        """Give a region its class, which also confirms it."""
-        self.update(roi_id, class_name=class_name, status="confirmed")
 
     def import_annotations(self, annotations: Annotations) -> None:
         """Add a file's regions as one step. One that differs from the region of the same id comes in beside it."""
@@ -193,8 +182,6 @@ class Review:
         except GliomaError as error:
             self.save_error = f"The review is not saved. {error}"
         self._hold(findings)
-        if self.save_error:
-            self.save_failed.emit(self.save_error)
         for problem in self.problems:
             if problem not in problems:
                 self.problem_found.emit(problem)

@@ -8,7 +8,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from napari_glioma.result import Analysis, Fields, Prediction
+from napari_glioma.core.scale import objective_for
+from napari_glioma.result import Analysis, Prediction
 from napari_glioma.rois import Roi, stable_id
 from napari_glioma.rois.geometry import box_corners
 
@@ -17,8 +18,6 @@ LEAST_TISSUE = 0.25
 """The part of a field that must be tissue with a vote."""
 APART_UM = 256
 """Regions of like size that lie closer than this share one view, and so are near-duplicates."""
-_VIEW_UM = 2560
-"""The field that suits an objective is this divided by its power: 512 µm at 5x, and 64 µm at 40x."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def suggest(
             status="suggested",
             reason=candidates.reason,
         )
-        suggestions.append(Suggestion(roi, _VIEW_UM / candidates.side_um))
+        suggestions.append(Suggestion(roi, objective_for(candidates.side_um)))
     return suggestions
 
 
@@ -97,18 +96,12 @@ def _evidence(analysis: Analysis, prediction: Prediction, usable: NDArray[np.boo
 def _attention(analysis: Analysis, usable: NDArray[np.bool_]) -> Iterator[_Candidates]:
     for attention in analysis.maps.attention:
         fields = attention.fields
-        holder = holders(fields, analysis.maps.finest)
+        holder = fields.holding(analysis.maps.finest)
         held = holder >= 0
         room = (fields.scale.field_um / analysis.maps.finest.scale.field_um) ** 2
         solid = np.bincount(holder[held], (analysis.maps.tissue * usable)[held], len(fields)) >= LEAST_TISSUE * room
         boxes = _best_first(fields.boxes[solid], attention.values()[solid])
         yield _Candidates("Attention", f"Most attended at {fields.scale.label}", fields.scale.field_um, boxes)
-
-
-def holders(coarse: Fields, fine: Fields) -> NDArray[np.intp]:
-    """(fine,): the index of the coarse field that holds each fine one, or -1."""
-    columns, rows = ((fine.centres - coarse.origin) // coarse.size).astype(int).T
-    return coarse.raster(np.arange(len(coarse)), fill=-1, dtype=np.intp)[rows, columns]
 
 
 def _best_first(boxes: NDArray[np.float64], scores: NDArray) -> NDArray[np.float64]:

@@ -9,7 +9,6 @@ import numpy as np
 from napari_glioma.core.files import atomic_write
 from napari_glioma.result import Analysis, Prediction
 from napari_glioma.review.colours import UNFAMILIAR, UNREADABLE, class_colours
-from napari_glioma.review.suggestions import holders
 from napari_glioma.review.verdict import verdict
 from napari_glioma.rois import destination, geojson
 from napari_glioma.rois.geometry import box_corners
@@ -30,7 +29,7 @@ def _tiles(slide: Slide, analysis: Analysis, probabilities: bool) -> Iterator[ge
     maps, first = analysis.maps, analysis.tasks[0]
     columns = {"unfamiliar": maps.unfamiliar.astype(np.float32), "uncertainty": maps.attention[-1].variance}
     for attention in maps.attention:
-        holder, label = holders(attention.fields, maps.finest), attention.fields.scale.label
+        holder, label = attention.fields.holding(maps.finest), attention.fields.scale.label
         columns[f"attention_rank: {label}"] = np.append(attention.ranks(), np.nan)[holder]
         columns[f"attention: {label}"] = np.append(attention.values(), np.nan)[holder]
     for task in analysis.tasks if probabilities else ():

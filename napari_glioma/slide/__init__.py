@@ -3,8 +3,9 @@
 from napari_glioma.slide.arrays import pyramid
 from napari_glioma.slide.discovery import SLIDE_EXTENSIONS, find_slides, looks_like_slide
 from napari_glioma.slide.opening import open_slide, remember_mpp
-from napari_glioma.slide.resolution import MAX_MPP, MIN_MPP
+from napari_glioma.slide.resolution import MAX_MPP, MIN_MPP, typed_mpp
 from napari_glioma.slide.slide import Slide
+from napari_glioma.slide.source import Pixels
 from napari_glioma.slide.tissue import TISSUE_MPP, Tissue, find_tissue, tissue_mask
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "MIN_MPP",
     "SLIDE_EXTENSIONS",
     "TISSUE_MPP",
+    "Pixels",
     "Slide",
     "Tissue",
     "find_slides",
@@ -21,4 +23,5 @@ __all__ = [
     "pyramid",
     "remember_mpp",
     "tissue_mask",
+    "typed_mpp",
 ]

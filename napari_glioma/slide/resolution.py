@@ -36,6 +36,15 @@ def checked_mpp(mpp: float) -> float:
     return float(mpp)
 
 
+def typed_mpp(text: str) -> float | None:
+    """None unless it is plausible. No µm/px reaches a thousand, so a comma can only be the decimal mark."""
+    try:
+        mpp = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return mpp if MIN_MPP <= mpp <= MAX_MPP else None
+
+
 def spacing_from_density(density: tuple[float, float], microns_per_unit: float) -> Spacing | None:
     """From a file's pixels per unit, unless that is a default which the writing program filled in."""
     if not all(value > 0 for value in density):

@@ -21,6 +21,7 @@ _MAX_PAGES = 256
 
 
 def open_tiff(path: Path) -> Source:
+    # An OME description may name other files, which tifffile would otherwise open.
     with TiffFile(path, _multifile=False) as tiff, ExitStack() as on_failure:
         file = SharedFile(path)
         on_failure.callback(file.close)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageEnhance
 from skimage.color import hed_from_rgb, rgb_from_hed
 
-Pixels = NDArray[np.uint8]
+from napari_glioma.slide import Pixels
 
 
 def reorient(pixels: NDArray, orientation: int) -> NDArray:

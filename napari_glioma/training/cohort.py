@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.task import Task
-from napari_glioma.slide import MAX_MPP, MIN_MPP, open_slide
+from napari_glioma.slide import MAX_MPP, MIN_MPP, open_slide, typed_mpp
 from napari_glioma.training.glioma import KNOWN_TASKS, ROMAN_GRADES, task_from_labels
 from napari_glioma.training.table import Row, key, read_table
 
@@ -151,10 +151,6 @@ def _image(folder: Path, row: Row, possible: NDArray[np.bool_]) -> Image:
 def _mpp(text: str) -> float | None:
     if key(text) in UNKNOWN:
         return None
-    try:
-        mpp = float(text.replace(",", "."))  # No µm/px reaches a thousand, so a comma can only be the decimal mark.
-    except ValueError:
-        mpp = np.nan
-    if not MIN_MPP <= mpp <= MAX_MPP:
+    if (mpp := typed_mpp(text)) is None:
         raise GliomaError(f"mpp {text} is not a number from {MIN_MPP:g} to {MAX_MPP:g}.")
     return mpp

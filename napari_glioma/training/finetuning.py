@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from napari_glioma.analysis.blocks import LEAST_TISSUE, Pixels, cell_means, cut_windows, prepare
+from napari_glioma.analysis.blocks import LEAST_TISSUE, cell_means, cut_windows, prepare
 from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import silent
@@ -20,7 +20,7 @@ from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.fusion import channels_last
 from napari_glioma.model.graph import Bags, Layout
 from napari_glioma.model.pooling import make_pooling
-from napari_glioma.slide import TISSUE_MPP, open_slide
+from napari_glioma.slide import TISSUE_MPP, Pixels, open_slide
 from napari_glioma.training.augment import reorient, rescan
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.loss import image_weights, pooling_loss

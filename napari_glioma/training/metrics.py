@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
+from sklearn.metrics import confusion_matrix
 
 from napari_glioma.training.scoring import Outcomes, Scored, by_patient, outcomes
 from napari_glioma.training.table import key
@@ -15,7 +16,10 @@ _BINS = 10
 
 
 def auc(positive: NDArray[np.bool_], scores: NDArray) -> float:
-    """The chance that a positive outranks a negative, with ties counting half."""
+    """The chance that a positive outranks a negative, with ties counting half.
+
+    scikit-learn's spends most of its time checking its input, which a bootstrap would repeat thousands of times.
+    """
     positives, negatives = positive.sum(), (~positive).sum()
     if not positives or not negatives:
         return np.nan
@@ -33,9 +37,7 @@ def calibration_error(confidence: NDArray, correct: NDArray[np.bool_]) -> float:
 
 def confusion(result: Outcomes) -> NDArray[np.intp]:
     """Patients by true class (rows) and call (columns)."""
-    counts = np.zeros((len(result.task.classes),) * 2, int)
-    np.add.at(counts, (result.truth, result.probabilities.argmax(1)), 1)
-    return counts
+    return confusion_matrix(result.truth, result.probabilities.argmax(1), labels=range(len(result.task.classes)))
 
 
 def figures(result: Outcomes, rows: NDArray[np.intp]) -> dict[str, float]:

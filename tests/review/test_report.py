@@ -139,5 +139,6 @@ def test_a_region_may_have_a_call_where_the_slide_has_none(report, analysis):
     page = report(withheld, rois, region_calls={rois[1].id: analysis.prediction, rois[2].id: withheld.prediction})
     assert "No call" in page.text
     assert "2. <i>Tumour: Glioblastoma 80% (or AA); IDH-wildtype 85%." in page.text
+    assert "only if it is a diffuse glioma" in page.text
     assert "3. Normal: no call. Most of this tissue" in page.text
     assert page.text.count("80%") == 1

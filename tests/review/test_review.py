@@ -71,9 +71,9 @@ def test_new_suggestions_replace_only_untouched_ones():
     review = Review(SLIDE)
     review.offer(suggestion(left) for left in range(6))
     review.update("at 5", vertices=square(50).vertices)
-    review.accept("at 0")
-    review.reject("at 1")
-    review.relabel("at 2", "Necrosis")
+    review.update("at 0", status="confirmed")
+    review.update("at 1", status="rejected")
+    review.update("at 2", class_name="Necrosis", status="confirmed")
     review.update("at 3", note="ask")
     review.offer([suggestion(1), suggestion(9)])
     assert {roi.id: roi.status for roi in review.rois} == {
@@ -129,7 +129,7 @@ def test_conflicts_lose_nothing():
 def test_the_same_suggestion_in_two_windows_is_one_region():
     one, two = Review(SLIDE), Review(SLIDE)
     one.offer([suggestion()])
-    one.accept("at 0")
+    one.update("at 0", status="confirmed")
     two.offer([suggestion()])
     assert [roi.status for roi in two.rois] == ["confirmed"]
 
@@ -177,13 +177,12 @@ def test_a_full_disk_is_announced_and_the_change_is_saved_later(monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    review, failures = Review(SLIDE), []
-    review.save_failed.connect(failures.append)
+    review = Review(SLIDE)
     review.add(square(name="a"))
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         review.add(square(name="b"))
-    assert "No space left" in failures[0]
+    assert "No space left" in review.save_error
     assert (names(review), names(Review(SLIDE))) == (["a", "b"], ["a"])
     assert review.save()
     assert names(Review(SLIDE)) == ["a", "b"]

@@ -8,13 +8,14 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QLabel
 
+from napari_glioma.review.colours import shade
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.floating import Floating
 from napari_glioma.viewer.canvas.map_layers import MapLayers
 from napari_glioma.viewer.canvas.stage import Stage
 from napari_glioma.viewer.state import words
-from napari_glioma.viewer.state.pictures import Picture, shade
+from napari_glioma.viewer.state.pictures import Picture
 from napari_glioma.viewer.state.workspace import Workspace
 
 RAMP_STEPS = 24

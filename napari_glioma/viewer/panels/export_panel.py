@@ -28,7 +28,8 @@ REGION_FORMATS = {
 class ExportPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._analyser = session, _ = workspace.session, workspace.analyser
+        self._session = session = workspace.session
+        self._analyser = workspace.analyser
         self._lane = session.work.lane(session.warned.emit)
         self.conclusion = QPlainTextEdit()
         self.conclusion.setPlaceholderText("Your conclusion, for the report (Shift+T)")

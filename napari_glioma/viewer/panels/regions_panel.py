@@ -33,7 +33,8 @@ class RegionsPanel(QWidget):
     def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
         super().__init__()
         self._session, self._guide, self._analyser = workspace.session, workspace.guide, workspace.analyser
-        self._regions, self._camera = regions, _ = canvas.regions, canvas.camera
+        self._regions = regions = canvas.regions
+        self._camera = canvas.camera
         self.tools = {
             tool: widgets.button("", partial(regions.use, tool), f"{purpose} ({key})", checkable=True)
             for tool, (key, _, purpose) in TOOLS.items()

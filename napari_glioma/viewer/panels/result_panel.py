@@ -104,7 +104,7 @@ class ResultPanel(QWidget):
 
 def _word(analysis: Analysis, task: Task, call: Prediction, less_artefacts: bool) -> Wording:
     less = " less artefacts" if less_artefacts else ""
-    facts = [f"{call.tissue_mm2:,.1f} mm²{less}, {call.unfamiliar_fraction:.0%} unfamiliar. Research only."]
+    facts = [f"{call.tissue_mm2:,.1f} mm² of tissue{less}, {call.unfamiliar_fraction:.0%} unfamiliar. Research only."]
     cautions = []
     if call.unreadable_fraction:
         cautions.append(f"{percent(call.unreadable_fraction)} of the tissue is unreadable in the file.")

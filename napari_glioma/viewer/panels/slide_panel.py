@@ -7,7 +7,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from napari_glioma.samples import TCGA_SAMPLES, Sample, fetch_sample, synthetic_slide
-from napari_glioma.slide import MAX_MPP, MIN_MPP, SLIDE_EXTENSIONS
+from napari_glioma.slide import MAX_MPP, MIN_MPP, SLIDE_EXTENSIONS, typed_mpp
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.panels.case_window import CaseWindow
 from napari_glioma.viewer.panels.details_window import DetailsWindow
@@ -74,7 +74,7 @@ class SlidePanel(QWidget):
             answer, given = QInputDialog.getText(self, "Resolution", question)
             if not given:
                 return
-            if (mpp := _plausible(answer)) is not None:
+            if (mpp := typed_mpp(answer)) is not None:
                 self._session.open(opened.path, mpp, then)
                 return
             question = f"{MPP_QUESTION}\n\nGive a number from {MIN_MPP:g} to {MAX_MPP:g}."
@@ -114,11 +114,3 @@ class SlidePanel(QWidget):
         self.details.setEnabled(session.opened is not None)
         self.case.setEnabled(count > 1)
         self.analyse_button.setEnabled(session.opened is not None and not self._analyser.analysing)
-
-
-def _plausible(answer: str) -> float | None:
-    try:
-        mpp = float(answer.replace(",", "."))
-    except ValueError:
-        return None
-    return mpp if MIN_MPP <= mpp <= MAX_MPP else None

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from psygnal import Signal
 
+from napari_glioma.core.scale import objective_for
 from napari_glioma.core.task import Task
 from napari_glioma.viewer.state import pictures
 from napari_glioma.viewer.state.analyser import Analyser
@@ -24,8 +25,6 @@ KINDS = {
     "classes": "Your classes",
     "none": "No map",
 }
-FIELD_AT_ITS_POWER_UM = 2560
-"""A field's size times the power that it is named after: 512 µm is a 5x field."""
 
 
 class Slot(NamedTuple):
@@ -85,7 +84,7 @@ class Display:
             return 0
         if self.choice.scale is not None:
             return self.choice.scale % len(maps.attention)
-        powers = np.array([FIELD_AT_ITS_POWER_UM / each.fields.scale.field_um for each in maps.attention])
+        powers = np.array([objective_for(each.fields.scale.field_um) for each in maps.attention])
         return int(np.abs(np.log(powers / self._magnification)).argmin())
 
     @property

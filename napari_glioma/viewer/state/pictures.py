@@ -27,12 +27,6 @@ class Picture:
     note: str = ""
 
 
-def shade(values: NDArray, ramp: colours.Ramp) -> NDArray[np.float64]:
-    """(n, 4): the colours of values from 0 to 1."""
-    stops = np.linspace(0, 1, len(ramp))
-    return np.stack([np.interp(values, stops, channel) for channel in np.transpose(ramp)], axis=-1)
-
-
 def head_name(head: int | None) -> str:
     return "mean of the heads" if head is None else f"head {head + 1}"
 
@@ -64,7 +58,7 @@ def predictions(maps: Maps, task: Task, class_name: str | None) -> Picture:
     else:
         title = f"Probability of {task.full_name(class_name)}, {scale}"
         ramp = ("0", colours.PROBABILITY, "1")
-        rgba = shade(probabilities[:, task.classes.index(class_name)], colours.PROBABILITY)
+        rgba = colours.shade(probabilities[:, task.classes.index(class_name)], colours.PROBABILITY)
     rgba[maps.unfamiliar, 3] = FAINT
     note = FAINT_NOTE if maps.unfamiliar.any() else ""
     return Picture(title, maps.finest, _raster(maps.finest, rgba), ramp, swatches, note)
@@ -95,7 +89,7 @@ def own_classes(class_map: ClassMap, colour_of: Mapping[str, str]) -> Picture:
 
 
 def _graded(title: str, fields: Fields, values: NDArray, ramp: tuple[str, colours.Ramp, str]) -> Picture:
-    return Picture(title, fields, _raster(fields, shade(values, ramp[1])), ramp)
+    return Picture(title, fields, _raster(fields, colours.shade(values, ramp[1])), ramp)
 
 
 def _marked(title: str, fields: Fields, strength: NDArray, meaning: str, colour: str) -> Picture:

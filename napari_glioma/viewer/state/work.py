@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from psygnal import Signal
 from qtpy import QtCore
 
-from napari_glioma.core.errors import Cancelled, GliomaError
+from napari_glioma.core.errors import Cancelled, GliomaError, explain
 
 T = TypeVar("T")
 
@@ -126,7 +126,7 @@ class Lane:
             self.changed.emit()
 
     def _crash(self, error: Exception) -> None:
-        self._failed(f"Something went wrong ({type(error).__name__}: {error}). Your regions are not affected.")
+        self._failed(f"{explain(error)} Your regions are not affected.")
         raise error  # napari then offers the traceback.
 
 
