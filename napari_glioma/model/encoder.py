@@ -1,4 +1,4 @@
-"""A timm network that turns a window of pixels into the features of the fields in it."""
+"""A network that turns a window of pixels into the features of the fields in it."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.model.architectures import timm
+from napari_glioma.model.architectures import build, registered
 from napari_glioma.model.card import EncoderArguments, EncoderCard, EncoderInput, HubWeights
 
 WEIGHTS = "model.safetensors"
@@ -24,25 +24,12 @@ class Encoder(nn.Module):
     std: Tensor
 
     def __init__(self, card: EncoderCard, pretrained: Path | None) -> None:
-        """With timm's own weights from a safetensors file, or without any, for `load_state_dict`."""
         super().__init__()
         self.card = card
-        network = timm.create_model(
-            card.architecture,
-            pretrained=pretrained is not None,
-            pretrained_cfg_overlay={"file": str(pretrained), "custom_load": False} if pretrained else None,
-            features_only=True,
-            out_indices=card.stages,
-            **card.arguments.model_dump(exclude_none=True),
-        )
-        self.network: nn.Module = network
-        self.features: int = sum(network.feature_info.channels())  # type: ignore[union-attr, operator]
-        self._channels_last = getattr(network, "output_fmt", None) == "NHWC"
-        config = timm.get_pretrained_cfg(card.architecture)
-        fixed = config is not None and config.fixed_input_size
-        self._fixed_side = (card.arguments.img_size or config.input_size[-1]) if config and fixed else None
-        self.register_buffer("mean", 255 * torch.tensor(card.mean), persistent=False)
-        self.register_buffer("std", 255 * torch.tensor(card.std), persistent=False)
+        self.network, self.features, self._fixed_side = build(card, pretrained)
+        self._channels_last = getattr(self.network, "output_fmt", None) == "NHWC"
+        self.register_buffer("mean", torch.tensor([255 * each for each in card.mean]), persistent=False)
+        self.register_buffer("std", torch.tensor([255 * each for each in card.std]), persistent=False)
         self.dtype = torch.float32
         self.eval()
 
@@ -74,12 +61,10 @@ def pretrained_encoder(source: str, stages: Sequence[int], input: EncoderInput =
             weights = Path(source) / WEIGHTS
             config = json.loads(weights.with_name("config.json").read_bytes())
         else:
-            repository = source if "/" in source else _registered(source)["hf_hub_id"]
+            repository = source if "/" in source else registered(source)["hf_hub_id"]
             weights = _fetch(repository, WEIGHTS)
             hub = HubWeights(repository=repository, revision=weights.parent.name)
-            config = (
-                json.loads(_fetch(repository, "config.json").read_bytes()) if "/" in source else _registered(source)
-            )
+            config = json.loads(_fetch(repository, "config.json").read_bytes()) if "/" in source else registered(source)
         normalisation = config.get("pretrained_cfg", config)
         arguments = {key: value for key, value in config.get("model_args", {}).items() if key not in _CLASSIFIER_ONLY}
         card = EncoderCard(
@@ -110,13 +95,6 @@ def hub_weights(hub: HubWeights) -> Path:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _registered(name: str) -> dict:
-    config = timm.get_pretrained_cfg(name)
-    if config is None or not config.hf_hub_id:
-        raise LookupError("timm has no pretrained weights of that name")
-    return {"architecture": name, "hf_hub_id": config.hf_hub_id, "mean": config.mean, "std": config.std}
 
 
 def _fetch(repository: str, name: str, revision: str | None = None) -> Path:

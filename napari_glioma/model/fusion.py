@@ -10,8 +10,6 @@ import torch
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 
-from napari_glioma.model.architectures import timm
-
 _tracing = threading.Lock()
 _SAME_WIDTH = {2: torch.int16, 4: torch.int32}
 """Read as integers, floats keep their sign, and positive ones their order. bf16 is several times as fast that way."""
@@ -59,7 +57,7 @@ class _OneThreadTracer(fx.Tracer):
 def _with_plain_norms(network: nn.Module) -> nn.Module:
     """timm joins many a batch normalisation to its activation, which hides both from folding."""
     for name, module in list(network.named_modules()):
-        if type(module) is timm.layers.BatchNormAct2d:
+        if type(module).__name__ == "BatchNormAct2d":
             norm = nn.BatchNorm2d(module.num_features, module.eps).eval()
             norm.load_state_dict(module.state_dict(), strict=False)
             network.set_submodule(name, nn.Sequential(norm, module.act))

@@ -1,6 +1,7 @@
 """Ways from the features of many fields to one prediction.
 
-All tasks share one axis of `classes`, on which each has its own softmax.
+All tasks share one axis of `classes`, on which each has its own softmax. Weights that are about to be loaded (on the
+meta device) get no first values, because arithmetic there imports torch's compiler, which takes seconds.
 """
 
 from abc import ABC, abstractmethod
@@ -53,7 +54,9 @@ class AttentionPooling(Pooling):
         self.graph, self.heads, self.dropout = graph, card.attention_heads, card.dropout
         self.w1 = nn.Linear(features, self.heads * card.attention_width, bias=False)
         self.norm = nn.BatchNorm1d(self.w1.out_features)
-        self.w2 = nn.Parameter(torch.randn(self.heads, card.attention_width) / card.attention_width**0.5)
+        self.w2 = nn.Parameter(torch.empty(self.heads, card.attention_width))
+        if not self.w2.is_meta:
+            self.w2.data = torch.randn_like(self.w2) / card.attention_width**0.5
         self.classifier = nn.Linear(features, self.heads * self.classes)
 
     def embed(self, features: Tensor) -> Tensor:
@@ -158,8 +161,9 @@ class QuantilePooling(InstancePooling):
         self.readers = nn.ModuleList()
         for classes in class_counts:
             reader = nn.Linear(classes * self.count, classes)
-            reader.weight.data = torch.eye(classes).repeat_interleave(self.count, 1) * self._GAIN / self.count
-            reader.bias.data.zero_()
+            if not reader.weight.is_meta:
+                reader.weight.data = torch.eye(classes).repeat_interleave(self.count, 1) * self._GAIN / self.count
+                reader.bias.data.zero_()
             self.readers.append(reader)
 
     def quantiles(self, probabilities: Tensor, bags: Bags) -> Tensor:

@@ -1,5 +1,8 @@
 """The bundled model, whose encoder is fetched once."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import shapely
@@ -65,3 +68,12 @@ def test_solid_regions_of_a_real_glioma_get_a_high_grade_call(real_data, model):
     regions = [each for each in map(examination.region, squares) if each.status == "called" and each.tissue_mm2 > 0.6]
     assert len(regions) >= 5
     assert all(each.tasks["subtype"].implies["grade"] in ("3", "4") for each in regions)
+
+
+def test_it_runs_without_the_imports_that_take_seconds():
+    script = (
+        "import sys, napari_glioma as glioma, napari_glioma.samples as samples;"
+        "glioma.analyze(glioma.open_slide(samples.synthetic_slide()), glioma.load_model());"
+        "print(sorted({'timm', 'torch._dynamo'} & sys.modules.keys()))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"

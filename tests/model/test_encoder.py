@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import timm
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from skimage.color import rgb_from_hed
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.model import device as devices
 from napari_glioma.model import encoder as encoders
 from napari_glioma.model import list_devices
+from napari_glioma.model.card import EncoderCard
 from napari_glioma.model.device import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder, pretrained_encoder
 from napari_glioma.model.fusion import optimised
@@ -33,6 +34,20 @@ def test_a_fields_features_are_the_mean_of_timms_map_over_it(trained):
     features = Runner(pretrained_encoder(str(trained / "encoder"), (1, 2)), CPU, torch.float32)(WINDOWS, 2)
     top_right = torch.cat([shallow[:, :, :8, 8:].mean((2, 3)), deep[:, :, :4, 4:].mean((2, 3))], 1)
     assert np.allclose(features[:, 0, 1], top_right, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "stages"), [("resnet34", (-2,)), ("resnet18", (0, 2, 4)), ("resnet18", (1,))])
+def test_the_plain_resnets_are_timms_in_weights_and_maps(tmp_path, name, stages):
+    reference = timm.create_model(name, features_only=True, out_indices=stages, zero_init_last=False)
+    x = torch.randn(2, 3, 64, 64)
+    reference(x)  # In training mode, so that the running means are not zero.
+    save_file(reference.state_dict(), weights := tmp_path / "weights.safetensors")
+    card = EncoderCard(architecture=name, stages=stages, hub=None, sha256="", mean=(0, 0, 0), std=(1, 1, 1))
+    encoder = Encoder(card, weights)
+    assert encoder.network.state_dict().keys() == reference.state_dict().keys()
+    assert encoder.features == sum(reference.feature_info.channels())
+    for ours, theirs in zip(encoder.network(x), reference.eval()(x), strict=True):
+        assert torch.allclose(ours, theirs, atol=1e-5)
 
 
 @pytest.mark.parametrize(
