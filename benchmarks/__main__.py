@@ -4,9 +4,11 @@ import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import torch
@@ -24,6 +26,8 @@ SLIDES = {
     "sliver": (0.25, (12_288, 12_288), 4),
 }
 """µm/px, size and mm² of tissue."""
+
+rounds: dict[str, list[float]] = defaultdict(list)
 
 
 def slide(name: str) -> Path:
@@ -47,6 +51,8 @@ def measure(label: str, *command: object) -> dict[str, float]:
         sys.exit(done.stderr)
     figures = json.loads(done.stdout.splitlines()[-1])
     print(f"{label}: {', '.join(f'{name} {value:.4g}' for name, value in figures.items())}", flush=True)
+    for name, value in figures.items():
+        rounds[f"{label}: {name}"].append(value)
     return figures
 
 
@@ -61,6 +67,7 @@ def on_screen(python: str | Path, mode: str, name: str) -> dict[str, float]:
 
 def ratio(label: str, value: float) -> None:
     print(f"  => {label}: {value:.2f}", flush=True)
+    rounds[label].append(value)
 
 
 def features() -> None:
@@ -111,10 +118,15 @@ parser.add_argument("slides", type=Path, help="a folder of real .svs slides; if 
 parser.add_argument("--out", type=Path, required=True, help="where the generated slides are kept")
 parser.add_argument("--device", default="auto")
 parser.add_argument("--precision", default="auto", choices=("auto", "fp32"), help="fp32 stands for a CPU without bf16")
+parser.add_argument("--rounds", type=int, default=1, help="more than one gives medians, for a machine that is shared")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 arguments = parser.parse_args()
 hardware = arguments.device, arguments.precision
 arguments.out.mkdir(parents=True, exist_ok=True)
 print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} cores, {torch.cuda.device_count()} GPUs")
-for part in arguments.only:
+for part in arguments.only * arguments.rounds:
     PARTS[part]()
+if arguments.rounds > 1:
+    print("\nMedian (least to most)")
+    for label, values in rounds.items():
+        print(f"{label}: {statistics.median(values):.4g} ({min(values):.4g} to {max(values):.4g})")
