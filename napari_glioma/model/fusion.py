@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 
+from napari_glioma.model import winograd
+
 _tracing = threading.Lock()
 _SAME_WIDTH = {2: torch.int16, 4: torch.int32}
 """Read as integers, floats keep their sign, and positive ones their order. bf16 is several times as fast that way."""
@@ -144,7 +146,8 @@ def _fuse_for_x86(network: fx.GraphModule) -> None:
         relu = isinstance(module(activation), nn.ReLU)
         if activation and relu:
             absorb(activation, node)
-        network.set_submodule(node.target, _FusedConvolution(convolution, relu))
+        fastest = winograd.WinogradConvolution if winograd.suits(convolution) else _FusedConvolution
+        network.set_submodule(node.target, fastest(convolution, relu))
     network.recompile()
 
 

@@ -13,9 +13,12 @@ from numpy.typing import NDArray
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.fusion import optimised
+from napari_glioma.model.winograd import WinogradConvolution
 
 _CPU_BATCH_PIXELS = 2 * 256**2
 """Larger batches fall out of the processor's cache."""
+_WINOGRAD_BATCH_PIXELS = 4 * 256**2
+"""Its kernels are four times as large, and fetching them has to pay."""
 _GPU_BATCH_PIXELS = 64 * 256**2
 _GPU_BYTES_PER_PIXEL = 1024
 """A generous guess at activations. Where it is too low, the batch is halved."""
@@ -35,7 +38,9 @@ class Runner:
         self._encoder.dtype = dtype
         self._local = threading.local()
         self.threads, self.batch_pixels = torch.get_num_threads(), _CPU_BATCH_PIXELS
-        if device.type == "cuda":
+        if any(isinstance(module, WinogradConvolution) for module in network.modules()):
+            self.batch_pixels = _WINOGRAD_BATCH_PIXELS
+        elif device.type == "cuda":
             self.threads = min(os.cpu_count() or 1, 16)
             free, _ = torch.cuda.mem_get_info(device)
             self.batch_pixels = min(free // self.threads // _GPU_BYTES_PER_PIXEL, _GPU_BATCH_PIXELS)

@@ -18,6 +18,7 @@ from napari_glioma.model.encoder import Encoder, pretrained_encoder
 from napari_glioma.model.fusion import optimised
 from napari_glioma.model.runner import Runner
 from napari_glioma.model.stains import optical_density, separate_stains, stain_vectors
+from napari_glioma.model.winograd import WinogradConvolution, suits
 from tests.models import write_encoder
 
 WINDOWS = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
@@ -75,6 +76,21 @@ def test_the_fast_path_is_the_same_network(tmp_path, architecture, arguments):
     assert np.allclose(Runner(encoder, CPU, torch.float32)(WINDOWS, 2), expected, atol=1e-4 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize("architecture", ["resnet18", "resnet26", "vgg11"])
+def test_the_fast_path_takes_maps_of_any_size(architecture):
+    torch.manual_seed(0)
+    network = timm.create_model(architecture, features_only=True).eval()
+    x = torch.randn(2, 3, 72, 88).contiguous(memory_format=torch.channels_last)
+    with torch.no_grad():
+        for module in network.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.weight.uniform_(0.5, 1)
+    fast = optimised(network, CPU, torch.float32)
+    with torch.inference_mode():
+        for ours, theirs in zip(fast(x), network(x), strict=True):
+            assert torch.allclose(ours, theirs, atol=1e-4 * theirs.abs().max())
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("size", [(1, 1), (2, 5), (7, 8), (16, 16)])
 def test_the_quick_relu_and_pooling_are_exact(dtype, size):
@@ -82,6 +98,34 @@ def test_the_quick_relu_and_pooling_are_exact(dtype, size):
     x = torch.randn(2, 3, *size, generator=torch.Generator().manual_seed(0)).to(dtype)
     with torch.inference_mode():
         assert torch.equal(optimised(network, CPU, dtype)(x), network.to(dtype)(x))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_winograds_convolution_is_the_direct_one_in_any_number_of_threads(seed):
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    convolution = torch.nn.Conv2d(64, 64, 3, padding=1, bias=seed % 2 == 0)
+    assert suits(convolution)
+    relu = seed % 3 > 0
+    fast = torch.inference_mode()(WinogradConvolution(convolution, relu))
+    inputs = [torch.randn(random.integers(1, 6), 64, *random.integers(1, 70, 2)) for _ in range(4)]
+    shortcuts = [None, None, *map(torch.randn_like, inputs[2:])]
+    with ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(fast, inputs, shortcuts))
+    convolution.double()
+    for x, shortcut, y in zip(inputs, shortcuts, outputs, strict=True):
+        expected = convolution(x.double()) + (0 if shortcut is None else shortcut)
+        assert torch.allclose(y.double(), expected.relu() if relu else expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"stride": 2}, {"dilation": 2}, {"padding": 0}, {"groups": 2}, {"out_channels": 128}, {"dtype": torch.bfloat16}],
+)
+def test_other_convolutions_are_left_direct(change):
+    assert not suits(
+        torch.nn.Conv2d(**{"in_channels": 64, "out_channels": 64, "kernel_size": 3, "padding": 1} | change)
+    )
 
 
 def test_preparing_an_encoder_leaves_other_threads_networks_alone():
