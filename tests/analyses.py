@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_glioma.core.scale import Scale
 from napari_glioma.core.task import Task
-from napari_glioma.result import Analysis, Attention, Fields, Maps, Prediction, Provenance, TaskResult
+from napari_glioma.result import Analysis, Attention, Fields, Maps, Prediction, Provenance, TaskResult, Use
 
 SCALES = (
     Scale(name="5x", field_um=512, read_mpp=8),
@@ -41,9 +41,10 @@ def random_analysis(size=(4096, 3072), spacing=(1.0, 1.0), fingerprint="0" * 32,
             for fields, each in zip(grids, weights, strict=True)
         ),
         instances={t.name: rng.dirichlet(np.ones(len(t.classes)), len(finest)).astype(np.float32) for t in TASKS},
-        unfamiliar=rng.random(len(finest)) < (0.9 if withheld else 0.05),
+        use=(rng.random(len(finest)) < (0.9 if withheld else 0.05)) * np.uint8(Use.UNFAMILIAR),
         tissue=np.ones(len(finest), np.float32),
         unreadable=Fields(finest.scale, origin, finest.size, finest.shape, np.empty((0, 2), np.int32)),
+        inked=Fields(finest.scale, origin, finest.size, finest.shape, np.empty((0, 2), np.int32)),
     )
     probabilities = {"subtype": [0.02, 0.01, 0.05, 0.12, 0.8], "molecular": [0.85, 0.1, 0.05]}
     prediction = Prediction(
@@ -58,7 +59,7 @@ def random_analysis(size=(4096, 3072), spacing=(1.0, 1.0), fingerprint="0" * 32,
             else TaskResult.called(task, probabilities[task.name], {})
             for task in TASKS
         },
-    )
+    ).worded(TASKS)
     provenance = Provenance(
         slide_fingerprint=fingerprint,
         slide_size=size,

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from napari_glioma import GliomaError
-from napari_glioma.review import Review, export_regions
+from napari_glioma.export import export_regions
+from napari_glioma.review import Review
 from napari_glioma.rois import read_annotations
 from tests.models import tumour
 from tests.rois.shapes import square

@@ -85,7 +85,7 @@ class Evidence:
             unfamiliar_fraction=unfamiliar,
             unreadable_fraction=lost,
             tasks=tasks,
-        )
+        ).worded(card.tasks)
 
     @torch.inference_mode()
     def log_probabilities(self, chosen: NDArray[np.bool_]) -> dict[str, NDArray[np.float32]]:

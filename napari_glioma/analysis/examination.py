@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -16,7 +17,7 @@ from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import Progress, silent
 from napari_glioma.model import Model
-from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Prediction, Provenance
+from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Marks, Prediction, Provenance, Use
 from napari_glioma.slide import Slide
 
 _PREVIEW_SECONDS = 1.0
@@ -34,8 +35,16 @@ class Examination:
         prediction = self._evidence.predict(unreadable=len(maps.unreadable))
         self.analysis = Analysis(provenance, model.card.tasks, prediction, maps)
 
-    def region(self, geometry: Geometry, excluded: Geometry | None = None) -> Prediction:
-        """What this region is alone, less whatever is excluded."""
+    def given(self, marks: Marks) -> Analysis:
+        """The analysis, with its call, attention and mask, in the light of what the pathologist has recorded."""
+        maps = self.analysis.maps
+        use = np.where(maps.finest.within(marks.left_out), np.uint8(Use.MARKED), maps.use)
+        prediction = self.without(marks.left_out).model_copy(update={"known_glioma": marks.known_glioma})
+        return replace(self.analysis, prediction=prediction, maps=replace(maps, use=use))
+
+    def region(self, geometry: Geometry, marks: Marks | None = None) -> Prediction:
+        """What this region is alone, less whatever the pathologist has left out."""
+        excluded = marks.left_out if marks else None
         maps = self.analysis.maps
         chosen, unreadable = (
             fields.within(geometry) & ~fields.within(excluded or Polygon()) for fields in (maps.finest, maps.unreadable)
@@ -76,6 +85,7 @@ def examine(
     *,
     device: str = "auto",
     precision: str = "auto",
+    known_glioma: bool = False,
     progress: Progress = silent,
     preview: Callable[[Maps], None] | None = None,
     focus: Focus | None = None,
@@ -107,14 +117,25 @@ def examine(
         precision=runner.precision,
         versions={name: version(name) for name in ("napari-glioma", "torch", "timm")},
     )
-    return Examination(model, tiling, blocks, provenance)
+    examination = Examination(model, tiling, blocks, provenance)
+    if known_glioma:
+        examination.analysis = examination.given(Marks(known_glioma=True))
+    return examination
 
 
 def analyze(
-    slide: Slide, model: Model, *, device: str = "auto", precision: str = "auto", progress: Progress = silent
+    slide: Slide,
+    model: Model,
+    *,
+    device: str = "auto",
+    precision: str = "auto",
+    known_glioma: bool = False,
+    progress: Progress = silent,
 ) -> Analysis:
     """The model's prediction and maps for a slide."""
-    return examine(slide, model, device=device, precision=precision, progress=progress).analysis
+    return examine(
+        slide, model, device=device, precision=precision, known_glioma=known_glioma, progress=progress
+    ).analysis
 
 
 def _maps(evidence: Evidence, tiling: Tiling, blocks: Blocks, with_variance: bool) -> Maps:
@@ -127,4 +148,11 @@ def _maps(evidence: Evidence, tiling: Tiling, blocks: Blocks, with_variance: boo
     lost = np.zeros((len(blocks), len(layout.levels)), bool)
     lost[:, layout.finest] = blocks["lost"] & tiling.expected[*blocks["cell"].T]
     unreadable = tiling.fields(-1, layout.bags(blocks["cell"], lost).cells)
-    return Maps(tuple(attention), evidence.instances(), evidence.unfamiliar, evidence.tissue_shares, unreadable)
+    return Maps(
+        tuple(attention),
+        evidence.instances(),
+        evidence.unfamiliar * np.uint8(Use.UNFAMILIAR),
+        evidence.tissue_shares,
+        unreadable,
+        tiling.fields(-1, np.empty((0, 2), int)),
+    )

@@ -83,7 +83,7 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Write each slide's result, maps, overview and report, and a summary table."""
-    from napari_glioma.batch import SUMMARY, Settings, analyse_slides
+    from napari_glioma.study.batch import SUMMARY, Settings, analyse_slides
 
     failed = False
     with progress_bars() as progress:
@@ -105,11 +105,11 @@ def convert(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
 ) -> None:
     """Convert annotations between QuPath, ASAP and ImageScope, or to a table."""
-    from napari_glioma import review
+    from napari_glioma import export
     from napari_glioma.slide import open_slide
 
     with open_slide(slide) if slide else nullcontext() as opened:
-        annotations = review.convert(source, target, opened, format=format, overwrite=overwrite)
+        annotations = export.convert(source, target, opened, format=format, overwrite=overwrite)
     for warning in annotations.warnings:
         say(warning)
     say(f"Regions written to {target}: {len(annotations.rois)}.")
@@ -122,7 +122,7 @@ def _has_display() -> bool:
 def _in_words(outcome: dict[str, Any]) -> str:
     if outcome["status"] != "called":
         return f"{outcome['slide']}: {'failed' if outcome['status'] == 'failed' else 'no call'}. {outcome['reason']}"
-    from napari_glioma.review.verdict import percent
+    from napari_glioma.export.verdict import percent
 
     calls = []
     for name, task in outcome["tasks"].items():

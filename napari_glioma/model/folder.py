@@ -15,8 +15,8 @@ from torch import nn
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write, write_text
 from napari_glioma.core.record import first_fault
+from napari_glioma.inference.devices import choose_device, choose_precision
 from napari_glioma.model.card import FORMAT_VERSION, Card
-from napari_glioma.model.device import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder, hub_weights, serialise, sha256
 from napari_glioma.model.familiarity import Familiarity
 from napari_glioma.model.graph import Layout

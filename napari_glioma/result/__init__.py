@@ -5,6 +5,7 @@ from napari_glioma.result.fields import Fields
 from napari_glioma.result.maps import Attention, ClassMap, Maps, ranks
 from napari_glioma.result.prediction import Prediction, TaskResult, combine
 from napari_glioma.result.storage import load_analysis, recall, remember, save_analysis
+from napari_glioma.result.use import Marks, Use
 
 __all__ = [
     "Analysis",
@@ -12,9 +13,11 @@ __all__ = [
     "ClassMap",
     "Fields",
     "Maps",
+    "Marks",
     "Prediction",
     "Provenance",
     "TaskResult",
+    "Use",
     "combine",
     "load_analysis",
     "ranks",

@@ -1,11 +1,12 @@
 """What the model made of each field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_glioma.result.fields import Fields
+from napari_glioma.result.use import Use
 
 
 def ranks(values: NDArray) -> NDArray[np.float32]:
@@ -16,13 +17,18 @@ def ranks(values: NDArray) -> NDArray[np.float32]:
 
 @dataclass(frozen=True, eq=False)
 class Attention:
-    """The attention of one scale, over all its tissue, familiar or not."""
+    """The attention of one scale: on a called slide the voting fields', and else that of all usable tissue."""
 
     fields: Fields
     weights: NDArray[np.float32]
-    """(n, heads). A head's weights sum to 1 over all scales together."""
+    """(n, heads). A head's weights sum to 1 over all scales together. A field that gets no attention has 0."""
     variance: NDArray[np.float32]
     """(n,): the variance of the heads' mean weight over passes with dropout, relative to its square."""
+
+    @property
+    def attended(self) -> NDArray[np.bool_]:
+        """(n,): the fields that took part."""
+        return self.weights.any(1)
 
     def values(self, head: int | None = None) -> NDArray[np.float32]:
         """(n,): one head, counted from 0, or the mean of all heads, each normalised within this scale first."""
@@ -31,8 +37,13 @@ class Attention:
         return (self.weights / np.maximum(self.weights.sum(0), np.finfo(np.float32).tiny)).mean(1)
 
     def ranks(self, head: int | None = None) -> NDArray[np.float32]:
-        """(n,): `values` for display. Attention sits on few fields, so a linear map looks empty."""
-        return ranks(self.values(head))
+        """(n,): `values` for display. Attention sits on few fields, so a linear map looks empty.
+
+        Fields are ranked among those that took part. The others are NaN.
+        """
+        ranked = np.full(len(self.fields), np.nan, np.float32)
+        ranked[self.attended] = ranks(self.values(head)[self.attended])
+        return ranked
 
     def share(self, head: int | None = None) -> float:
         """This scale's part of a head's attention, or of all heads' together."""
@@ -46,12 +57,33 @@ class Maps:
     """One for each scale, coarsest first."""
     instances: dict[str, NDArray[np.float32]]
     """For each task, (n, classes): the class probabilities of the finest fields."""
-    unfamiliar: NDArray[np.bool_]
-    """(n,): the finest fields that lie far from the training data, and so do not vote."""
+    use: NDArray[np.uint8]
+    """(n,): the `Use` of each finest field of tissue."""
     tissue: NDArray[np.float32]
     """(n,): how much of each finest field is tissue, from 0 to 1."""
     unreadable: Fields
     """The finest fields that the file could not give. They are in no other map."""
+    inked: Fields
+    """The finest fields under pen, or with another stain than H&E. They too are in no other map."""
+
+    @property
+    def voting(self) -> NDArray[np.bool_]:
+        return self.use == Use.VOTES
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """(n,): sharp H&E that the pathologist has not left out, whatever the model takes it for."""
+        return np.isin(self.use, (Use.VOTES, Use.UNFAMILIAR, Use.NOT_GLIOMA))
+
+    @property
+    def unfamiliar(self) -> NDArray[np.bool_]:
+        return self.use == Use.UNFAMILIAR
+
+    def all_uses(self) -> tuple[Fields, NDArray[np.uint8]]:
+        """The finest fields of tissue, then the unreadable and the inked ones, and the `Use` of each."""
+        cells = np.concatenate([self.finest.cells, self.unreadable.cells, self.inked.cells])
+        others = np.repeat(np.uint8([Use.UNREADABLE, Use.PEN_OR_STAIN]), [len(self.unreadable), len(self.inked)])
+        return replace(self.finest, cells=cells), np.concatenate([self.use, others])
 
     @property
     def finest(self) -> Fields:
@@ -62,17 +94,18 @@ class Maps:
         return self.attention[0].weights.shape[1]
 
     def node_share(self, scale: int) -> float:
-        """A scale's part of all fields, which is the share of attention that it would get by chance."""
-        return len(self.attention[scale].fields) / max(sum(len(each.fields) for each in self.attention), 1)
+        """A scale's part of all attended fields, which is the share of attention that it would get by chance."""
+        counts = [int(each.attended.sum()) for each in self.attention]
+        return counts[scale] / max(sum(counts), 1)
 
     def class_shares(self, task: str) -> NDArray[np.float64]:
         """(classes,): heterogeneity, as the share of the voting fields in which each class is likeliest."""
-        votes = self.instances[task][~self.unfamiliar]
+        votes = self.instances[task][self.voting]
         return np.bincount(votes.argmax(1), minlength=votes.shape[1]) / max(len(votes), 1)
 
     def quantile_functions(self, task: str, levels: NDArray[np.float64]) -> NDArray[np.float32]:
         """(levels, classes): each class's probability at those quantiles of the voting fields; NaN without any."""
-        votes = self.instances[task][~self.unfamiliar]
+        votes = self.instances[task][self.voting]
         if not len(votes):
             return np.full((len(levels), votes.shape[1]), np.nan, np.float32)
         return np.quantile(votes, levels, axis=0, method="inverted_cdf")

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from napari_glioma.core.record import Record
 from napari_glioma.core.task import Task
+from napari_glioma.result import statements
 
 
 class TaskResult(Record):
@@ -49,6 +50,24 @@ class Prediction(Record):
     unfamiliar_fraction: float
     unreadable_fraction: float
     tasks: dict[str, TaskResult]
+    headline: str | None = None
+    """The narrowest statement that covers the first task's differential."""
+    conflict: str | None = None
+    """A sentence, if the tasks' calls cannot both be right."""
+    known_glioma: bool = False
+    """Whether it rests on the pathologist's word that this is a diffuse glioma, in place of the scope check."""
+    left_out_mm2: dict[str, float] = Field(default_factory=dict)
+    """The area that did not vote, by the label of each `Use`."""
+
+    def worded(self, tasks: Sequence[Task]) -> Self:
+        """With the headline and the conflict that follow from its calls."""
+        if self.status != "called":
+            return self
+        first, molecular = self.tasks[tasks[0].name], self.tasks.get("molecular")
+        conflict = statements.conflict(first.implies.get("cell type"), molecular.call if molecular else None)
+        return self.model_copy(
+            update={"headline": statements.headline(tasks[0], first.differential), "conflict": conflict}
+        )
 
 
 def combine(tasks: Sequence[Task], predictions: Sequence[Prediction]) -> Prediction:
@@ -67,4 +86,10 @@ def combine(tasks: Sequence[Task], predictions: Sequence[Prediction]) -> Predict
         unfamiliar_fraction=shares @ [each.unfamiliar_fraction for each in predictions],
         unreadable_fraction=shares @ [each.unreadable_fraction for each in predictions],
         tasks=results,
-    )
+        known_glioma=any(each.known_glioma for each in called),
+        left_out_mm2={
+            reason: sum(other.left_out_mm2.get(reason, 0) for other in predictions)
+            for each in predictions
+            for reason in each.left_out_mm2
+        },
+    ).worded(tasks)

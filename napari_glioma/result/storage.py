@@ -17,8 +17,9 @@ from napari_glioma.result.analysis import Analysis, Provenance
 from napari_glioma.result.fields import Fields
 from napari_glioma.result.maps import Attention, Maps
 from napari_glioma.result.prediction import Prediction
+from napari_glioma.result.use import Use
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MOST_REMEMBERED_BYTES = 2 * 2**30
 
 
@@ -46,7 +47,8 @@ def save_analysis(analysis: Analysis, path: Path) -> None:
         prediction=analysis.prediction,
         grids=[_Grid.model_validate(each.fields, from_attributes=True) for each in maps.attention],
     )
-    arrays: dict[str, Any] = {"unfamiliar": maps.unfamiliar, "tissue": maps.tissue, "unreadable": maps.unreadable.cells}
+    arrays: dict[str, Any] = {"unfamiliar": maps.unfamiliar, "tissue": maps.tissue, "use": maps.use}
+    arrays |= {"unreadable": maps.unreadable.cells, "inked": maps.inked.cells}
     for i, each in enumerate(maps.attention):
         arrays |= {f"cells_{i}": each.fields.cells, f"attention_{i}": each.weights, f"variance_{i}": each.variance}
     arrays |= {f"instances_{i}": maps.instances[task.name] for i, task in enumerate(analysis.tasks)}
@@ -56,11 +58,14 @@ def save_analysis(analysis: Analysis, path: Path) -> None:
 
 def load_analysis(path: str | Path) -> Analysis:
     try:
-        with Path(path).open("rb") as file, np.load(file) as arrays:
+        with Path(path).open("rb") as file, np.load(file) as archive:
+            arrays = dict(archive)
             stored = json.loads(arrays["header"].item())
             if stored["format_version"] > FORMAT_VERSION:
                 raise GliomaError(f"{path} was written by a newer napari-glioma. Upgrade to open it.")
             header = _Header.model_validate(stored)
+            if header.format_version == 1:
+                arrays |= {"use": arrays["unfamiliar"] * np.uint8(Use.UNFAMILIAR), "inked": np.empty((0, 2), np.int32)}
             attention = tuple(
                 Attention(
                     Fields(**dict(grid), cells=arrays[f"cells_{i}"]), arrays[f"attention_{i}"], arrays[f"variance_{i}"]
@@ -70,13 +75,14 @@ def load_analysis(path: str | Path) -> Analysis:
             maps = Maps(
                 attention=attention,
                 instances={task.name: arrays[f"instances_{i}"] for i, task in enumerate(header.tasks)},
-                unfamiliar=arrays["unfamiliar"],
+                use=arrays["use"],
                 tissue=arrays["tissue"],
                 unreadable=Fields(**dict(header.grids[-1]), cells=arrays["unreadable"]),
+                inked=Fields(**dict(header.grids[-1]), cells=arrays["inked"]),
             )
     except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, BadZipFile, zlib.error) as error:
         raise GliomaError(f"{path} is not a whole analysis file. Analyse the slide again.") from error
-    return Analysis(header.provenance, header.tasks, header.prediction, maps)
+    return Analysis(header.provenance, header.tasks, header.prediction.worded(header.tasks), maps)
 
 
 def remember(analysis: Analysis) -> None:

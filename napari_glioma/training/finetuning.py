@@ -14,8 +14,8 @@ from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import silent
 from napari_glioma.core.scale import Scale
+from napari_glioma.inference.devices import choose_device, choose_precision
 from napari_glioma.model.card import HeadsCard
-from napari_glioma.model.device import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.fusion import channels_last
 from napari_glioma.model.graph import Bags, Layout

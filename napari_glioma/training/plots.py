@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from napari_glioma.core.files import atomic_write
-from napari_glioma.review.colours import class_colours
+from napari_glioma.maps.colours import class_colours
 from napari_glioma.training.metrics import auc, confidence_bins, confusion
 from napari_glioma.training.scoring import Outcomes
 

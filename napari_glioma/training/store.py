@@ -7,12 +7,12 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from napari_glioma.analysis.cache import MOST_BYTES
-from napari_glioma.analysis.cluster import on_cluster
 from napari_glioma.analysis.threads import in_threads
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import cache_folder, prune
 from napari_glioma.core.progress import Progress, silent
-from napari_glioma.model.device import choose_device, choose_precision
+from napari_glioma.inference.cluster import on_cluster
+from napari_glioma.inference.devices import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder, pretrained_encoder
 from napari_glioma.model.graph import Layout
 from napari_glioma.model.runner import Runner

@@ -8,6 +8,7 @@ from napari_glioma import GliomaError, analyze, examine, open_slide
 from napari_glioma.analysis import tiling
 from napari_glioma.analysis.blocks import describe
 from napari_glioma.model.graph import Layout
+from napari_glioma.result import Marks
 from napari_glioma.training.recipe import Recipe
 from tests.models import tumour
 from tests.slides import damage, glass, on_glass, texture, write_slide
@@ -137,7 +138,7 @@ def test_a_region_is_answered_as_that_tissue_alone(look):
     for answer in (
         examination.region(LEFT),
         examination.without(RIGHT),
-        examination.region(LEFT | RIGHT, excluded=RIGHT),
+        examination.region(LEFT | RIGHT, Marks(left_out=RIGHT)),
     ):
         assert probabilities(answer) == pytest.approx(alone, abs=1e-4)
     assert examination.region(RIGHT).tasks["subtype"].call == "GBM"

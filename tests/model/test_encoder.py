@@ -9,11 +9,10 @@ from safetensors.torch import load_file, save_file
 from skimage.color import rgb_from_hed
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.model import device as devices
+from napari_glioma.inference import devices
+from napari_glioma.inference.devices import choose_device, choose_precision, list_devices
 from napari_glioma.model import encoder as encoders
-from napari_glioma.model import list_devices
 from napari_glioma.model.card import EncoderCard
-from napari_glioma.model.device import choose_device, choose_precision
 from napari_glioma.model.encoder import Encoder, pretrained_encoder
 from napari_glioma.model.fusion import optimised
 from napari_glioma.model.runner import Runner

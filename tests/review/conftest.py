@@ -43,4 +43,6 @@ def empty(withheld):
         for each in maps.attention
     )
     instances = {task: values[:0] for task, values in maps.instances.items()}
-    return replace(withheld, maps=Maps(attention, instances, maps.unfamiliar[:0], maps.tissue[:0], maps.unreadable))
+    return replace(
+        withheld, maps=Maps(attention, instances, maps.use[:0], maps.tissue[:0], maps.unreadable, maps.inked)
+    )

@@ -10,7 +10,8 @@ from PIL import Image
 from scipy.stats import rankdata
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.review import convert, export_maps, export_overview, export_pictures, export_regions, export_report
+from napari_glioma.export import convert, export_maps, export_overview, export_pictures, export_regions, export_report
+from napari_glioma.result import Use
 from napari_glioma.rois import Annotations, Roi, read_annotations
 from tests.analyses import random_analysis
 from tests.rois.shapes import square
@@ -30,7 +31,7 @@ def test_measurements_are_those_of_the_fields_inside(tmp_path, slide, analysis):
     inside = np.zeros(maps.finest.shape, bool)
     inside[1:5, 2:6] = True
     inside = inside.ravel()
-    maps.unfamiliar[np.flatnonzero(inside)[0]] = True
+    maps.use[np.flatnonzero(inside)[0]] = Use.UNFAMILIAR
     export_regions(tmp_path / "a.CSV", slide, annotations, analysis)
     export_regions(tmp_path / "a.geojson", slide, annotations, analysis)
 
@@ -48,8 +49,8 @@ def test_measurements_are_those_of_the_fields_inside(tmp_path, slide, analysis):
 
 
 def test_no_probabilities_leave_a_withheld_slide_or_an_unfamiliar_region(tmp_path, slide, analysis, withheld):
-    withheld.maps.unfamiliar[:] = False
-    analysis.maps.unfamiliar[:] = True
+    withheld.maps.use[:] = Use.VOTES
+    analysis.maps.use[:] = Use.UNFAMILIAR
     for each in (withheld, analysis):
         export_regions(tmp_path / "a.csv", slide, Annotations((square(),)), each, overwrite=True)
         export_maps(tmp_path / "maps.geojson", slide, each, overwrite=True)
@@ -78,7 +79,7 @@ def test_convert_applies_the_slides_offset_and_notices_stray_regions(tmp_path, s
 def test_the_last_tile_lies_on_its_field_with_the_numbers_of_every_scale(tmp_path, slide, analysis):
     slide.bounds_origin = (30, 40)
     maps = analysis.maps
-    maps.unfamiliar[-1] = False
+    maps.use[-1] = Use.VOTES
     export_maps(tmp_path / "maps.geojson", slide, analysis)
     *others, last = features(tmp_path / "maps.geojson")
     assert len(others) + 1 == len(maps.finest)

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_glioma.review import export_overview, export_report
-from napari_glioma.review.colours import class_colours
-from napari_glioma.review.panels import map_panels
-from napari_glioma.review.view import View
+from napari_glioma.export import export_overview, export_report
+from napari_glioma.export.panels import map_panels
+from napari_glioma.export.view import View
+from napari_glioma.maps.colours import class_colours
+from napari_glioma.result import Use
 from napari_glioma.rois import Annotations, Roi
 from tests.analyses import SUBTYPES, random_analysis
 from tests.rois.shapes import square
@@ -102,7 +103,7 @@ def test_certainty_is_never_claimed_and_disagreement_is_shown(report, analysis):
 def test_maps_lie_on_their_fields_to_the_far_corner(slide):
     slide.spacing = (1.7, 2.3)
     analysis = random_analysis((1024, 768), slide.spacing, origin=(-9.0, -5.0))
-    analysis.maps.unfamiliar[:] = False
+    analysis.maps.use[:] = Use.VOTES
     view = View.fitted(slide, (0, 0, 1024, 768), (500, 400), margin=0.02)
     panel = map_panels(view, np.zeros((400, 500, 3), np.uint8), analysis)[3]
     palette = np.array([list(bytes.fromhex(colour[1:])) for colour in class_colours(SUBTYPES).values()])
@@ -129,7 +130,7 @@ def test_the_overview_shows_every_class_colour(tmp_path, slide, analysis):
 
 
 def test_opening_a_review_imports_nothing_slow():
-    code = "import sys, napari_glioma.review; print(sorted({'torch', 'matplotlib', 'qtpy'} & sys.modules.keys()))"
+    code = "import sys, napari_glioma.export; print(sorted({'torch', 'matplotlib', 'qtpy'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 

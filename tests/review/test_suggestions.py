@@ -4,6 +4,7 @@ from itertools import combinations
 import numpy as np
 import shapely
 
+from napari_glioma.result import Use
 from napari_glioma.review import suggest
 from tests.analyses import random_analysis
 
@@ -30,7 +31,7 @@ def test_each_scale_and_class_of_the_differential_takes_its_turn():
 def test_planted_hot_spots_come_first_and_only_once():
     analysis = random_analysis(origin=(-20.0, -10.0))
     maps, spot = analysis.maps, shapely.box(1000, 1000, 1200, 1200)
-    maps.unfamiliar[:] = False
+    maps.use[:] = Use.VOTES
     maps.instances["subtype"][maps.finest.within(spot)] = (0, 0, 0, 0, 1)
     maps.attention[-1].weights[maps.finest.index_at(3000, 500)] = 1
     suggestions = suggest(analysis)
@@ -45,7 +46,7 @@ def test_planted_hot_spots_come_first_and_only_once():
 
 def test_artefacts_and_unfamiliar_tissue_are_passed_over():
     analysis = random_analysis()
-    analysis.maps.unfamiliar[:] = analysis.maps.finest.centres[:, 1] < 1024
+    analysis.maps.use[:] = np.where(analysis.maps.finest.centres[:, 1] < 1024, Use.UNFAMILIAR, Use.VOTES)
     suggestions = suggest(analysis, excluded=shapely.box(0, 0, 2048, 3072))
     assert suggestions
     assert (np.array([each.roi.geometry.bounds[:2] for each in suggestions]) >= (2048, 1024)).all()

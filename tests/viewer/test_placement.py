@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_glioma.result import remember
+from napari_glioma.result import Use, remember
 from napari_glioma.slide import open_slide
 from tests.rois.shapes import square
 from tests.viewer.driver import analysis_of, turn
@@ -51,7 +51,9 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     with open_slide(marked_slide) as slide:
         analysis = analysis_of(slide, origin=ORIGIN)
     maps = analysis.maps
-    maps.unfamiliar[:] = [tuple(cell) in CELLS.values() for cell in maps.finest.cells.tolist()]
+    maps.use[:] = np.where(
+        [tuple(cell) in CELLS.values() for cell in maps.finest.cells.tolist()], Use.UNFAMILIAR, Use.VOTES
+    )
     remember(analysis)
 
     stages = []

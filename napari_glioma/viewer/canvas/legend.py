@@ -8,7 +8,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QLabel
 
-from napari_glioma.review.colours import shade
+from napari_glioma.maps.colours import shade
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.floating import Floating

@@ -5,9 +5,9 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
 from napari_glioma.core.task import Task
+from napari_glioma.export.verdict import percent
+from napari_glioma.maps.colours import class_colours
 from napari_glioma.result import TaskResult
-from napari_glioma.review.colours import class_colours
-from napari_glioma.review.verdict import percent
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

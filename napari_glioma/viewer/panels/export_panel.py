@@ -6,8 +6,8 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QInputDialog, QPlainTextEdit, QWidget
 
-from napari_glioma import review
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.export import export_maps, export_overview, export_pictures, export_regions, export_report
 from napari_glioma.result import Prediction
 from napari_glioma.rois import ANNOTATION_EXTENSIONS
 from napari_glioma.viewer import widgets
@@ -42,8 +42,8 @@ class ExportPanel(QWidget):
             {
                 **formats,
                 "Pictures of the regions, with masks…": self.pictures,
-                "Maps for QuPath…": partial(self._maps, review.export_maps, "QuPath GeoJSON", "-maps.geojson"),
-                "Overview picture…": partial(self._maps, review.export_overview, "PNG picture", "-overview.png"),
+                "Maps for QuPath…": partial(self._maps, export_maps, "QuPath GeoJSON", "-maps.geojson"),
+                "Overview picture…": partial(self._maps, export_overview, "PNG picture", "-overview.png"),
             },
         )
         self.report_button = widgets.button("Report…", self.report, "A printable page (Ctrl+P)")
@@ -61,14 +61,14 @@ class ExportPanel(QWidget):
         def export(path: Path, overwrite: bool, it: Snapshot, request: Request) -> None:
             calls = self._region_calls(it, request) if format in ("geojson", "csv") else {}
             findings = (it.slide, it.annotations, it.analysis, it.call)
-            review.export_regions(path, *findings, region_calls=calls, format=format, overwrite=overwrite)
+            export_regions(path, *findings, region_calls=calls, format=format, overwrite=overwrite)
 
         self._save(*REGION_FORMATS[format], export)
 
     def report(self) -> None:
         def export(path: Path, overwrite: bool, it: Snapshot, request: Request) -> None:
             findings = (it.slide, it.analysis, it.annotations, it.conclusion, it.call)
-            review.export_report(path, *findings, region_calls=self._region_calls(it, request), overwrite=overwrite)
+            export_report(path, *findings, region_calls=self._region_calls(it, request), overwrite=overwrite)
 
         if self._analyser.analysis and not self._analyser.call and not self._analyser.obstacle:
             self._session.informed.emit("The call is not ready. Save the report once it shows.")
@@ -82,7 +82,7 @@ class ExportPanel(QWidget):
 
         def export(it: Snapshot, request: Request) -> None:
             chosen = POWERS[powers.index(power)]
-            review.export_pictures(Path(folder), it.slide, it.annotations, chosen, progress=request.progress)
+            export_pictures(Path(folder), it.slide, it.annotations, chosen, progress=request.progress)
 
         if folder:
             self._run(Path(folder), export)

@@ -11,8 +11,8 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from napari_glioma.core.task import Task
-from napari_glioma.result import Maps
-from napari_glioma.review.colours import class_colours
+from napari_glioma.maps.colours import class_colours
+from napari_glioma.result import Maps, Use
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.state.workspace import Workspace
 
@@ -110,5 +110,5 @@ class QuantileWindow(widgets.Window):
 
 def _spread(maps: Maps, task: Task, artefacts: shapely.Geometry | None) -> Spread:
     if artefacts is not None:
-        maps = replace(maps, unfamiliar=maps.unfamiliar | maps.finest.within(artefacts))
+        maps = replace(maps, use=np.where(maps.finest.within(artefacts), np.uint8(Use.MARKED), maps.use))
     return Spread(task, maps.quantile_functions(task.name, LEVELS), maps.class_shares(task.name))

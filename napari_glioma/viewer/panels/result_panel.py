@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from qtpy.QtWidgets import QWidget
 
 from napari_glioma.core.task import Task
+from napari_glioma.export.verdict import percent
 from napari_glioma.result import Analysis, Prediction, TaskResult
-from napari_glioma.review.verdict import percent
 from napari_glioma.samples import SYNTHETIC_NAME
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.panels.bars import Bars

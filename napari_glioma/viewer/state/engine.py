@@ -67,6 +67,6 @@ def _load(folder: Path | None) -> "Model":
 def devices() -> list[tuple[str, str]]:
     """The label and key of each device."""
     with importing_quietly():
-        from napari_glioma.model import list_devices
+        from napari_glioma.inference.devices import list_devices
 
     return [(device.label, device.key) for device in list_devices()]

@@ -8,8 +8,8 @@ from napari.utils.colormaps.standardize_color import transform_color
 from numpy.typing import NDArray
 
 from napari_glioma.core.task import Task
+from napari_glioma.maps import colours
 from napari_glioma.result import Attention, ClassMap, Fields, Maps, ranks
-from napari_glioma.review import colours
 
 FAINT = 0.4
 FAINT_NOTE = "Faint fields are unfamiliar, and do not vote."

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from napari_glioma.result import ClassMap, Prediction
+from napari_glioma.result import ClassMap, Marks, Prediction
 from napari_glioma.viewer.state.analyser import Analyser
 from napari_glioma.viewer.state.session import Session
 
@@ -79,7 +79,7 @@ class Questions:
         if roi and examination:
             self._answering.run(
                 lambda _: Answers(
-                    examination.region(roi.geometry, artefacts),
+                    examination.region(roi.geometry, Marks(left_out=artefacts or NOWHERE)),
                     examination.without(shapely.union_all([roi.geometry, artefacts])),
                 ),
                 self._set_answers,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from napari_glioma.core.progress import Progress
-from napari_glioma.result import Analysis, Prediction
+from napari_glioma.result import Analysis, Marks, Prediction
 from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 from napari_glioma.viewer.state.analyser import Analyser
@@ -43,5 +43,5 @@ class Snapshot:
         artefacts, calls = self.annotations.artefacts(), {}
         for done, roi in enumerate(drawn):
             progress("Asking about the regions", done, len(drawn))
-            calls[roi.id] = examination.region(roi.geometry, artefacts)
+            calls[roi.id] = examination.region(roi.geometry, Marks(left_out=artefacts or NOWHERE))
         return calls

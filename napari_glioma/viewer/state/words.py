@@ -1,8 +1,8 @@
 """Results and measurements in plain words."""
 
 from napari_glioma.core.task import Task
+from napari_glioma.export.verdict import percent
 from napari_glioma.result import Maps, Prediction
-from napari_glioma.review.verdict import percent
 from napari_glioma.rois import Roi
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import shapely
 
+from napari_glioma.export.measurements import model_measurements, probabilities_alone, sizes
+from napari_glioma.export.verdict import verdict
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.review.measurements import model_measurements, probabilities_alone, sizes
-from napari_glioma.review.verdict import verdict
 from napari_glioma.rois import FORMATS, Annotations, destination, read_annotations, write_annotations
 from napari_glioma.rois.table import describe, write_table
 from napari_glioma.slide import Slide

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from napari_glioma.export.view import View, extent
+from napari_glioma.maps.colours import ATTENTION, UNFAMILIAR, UNREADABLE, class_colours, shade
 from napari_glioma.result import Analysis
-from napari_glioma.review.colours import ATTENTION, UNFAMILIAR, UNREADABLE, class_colours, shade
-from napari_glioma.review.view import View, extent
 from napari_glioma.slide import Slide
 
 _OPACITY = 0.8

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari_glioma.core.files import atomic_write
+from napari_glioma.export.panels import Panel, map_panels, tissue_view
+from napari_glioma.export.verdict import percent, verdict
+from napari_glioma.export.view import View
+from napari_glioma.maps.colours import ATTENTION
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.review.colours import ATTENTION
-from napari_glioma.review.panels import Panel, map_panels, tissue_view
-from napari_glioma.review.verdict import percent, verdict
-from napari_glioma.review.view import View
 from napari_glioma.rois import destination
 from napari_glioma.slide import Slide
 

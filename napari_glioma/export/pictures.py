@@ -12,7 +12,7 @@ from PIL import Image
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write
 from napari_glioma.core.progress import Progress, silent
-from napari_glioma.review.view import View, extent
+from napari_glioma.export.view import View, extent
 from napari_glioma.rois import Annotations, Roi, destination
 from napari_glioma.rois.geometry import mask
 from napari_glioma.rois.table import Row, describe, write_table

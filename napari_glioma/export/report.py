@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from napari_glioma.core.files import write_text
+from napari_glioma.export.panels import map_panels, tissue_view
+from napari_glioma.export.verdict import percent, verdict
+from napari_glioma.export.view import View
+from napari_glioma.maps.colours import ATTENTION
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.review.colours import ATTENTION
-from napari_glioma.review.panels import map_panels, tissue_view
-from napari_glioma.review.verdict import percent, verdict
-from napari_glioma.review.view import View
 from napari_glioma.rois import Annotations, Roi, destination
 from napari_glioma.slide import Slide
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from napari_glioma import batch
-from napari_glioma.analysis.cluster import on_cluster
-from napari_glioma.batch import Settings, analyse_slides
+from napari_glioma.inference.cluster import on_cluster
 from napari_glioma.model.encoder import pretrained_encoder
+from napari_glioma.study import batch
+from napari_glioma.study.batch import Settings, analyse_slides
 from napari_glioma.training.cohort import read_cohort
 from napari_glioma.training.store import Compute, encode_cohort
 from tests.models import quick_recipe, tumour

@@ -13,15 +13,15 @@ from typing import Any
 from filelock import FileLock
 
 from napari_glioma.analysis import analyze
-from napari_glioma.analysis.cluster import on_cluster
 from napari_glioma.core.errors import GliomaError, explain
 from napari_glioma.core.files import write_text
 from napari_glioma.core.progress import Progress, silent
 from napari_glioma.core.spreadsheet import write_csv
+from napari_glioma.export import export_overview, export_report
+from napari_glioma.inference.cluster import on_cluster
+from napari_glioma.inference.devices import choose_device
 from napari_glioma.model import Model, load_model
-from napari_glioma.model.device import choose_device
 from napari_glioma.result import Prediction, remember, save_analysis
-from napari_glioma.review import export_overview, export_report
 from napari_glioma.slide import Slide, find_slides, open_slide
 
 RESULT, MAPS, OVERVIEW, REPORT = "result.json", "maps.npz", "overview.png", "report.html"

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from napari_glioma.core.files import atomic_write
+from napari_glioma.export.verdict import verdict
+from napari_glioma.maps.colours import UNFAMILIAR, UNREADABLE, class_colours
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.review.colours import UNFAMILIAR, UNREADABLE, class_colours
-from napari_glioma.review.verdict import verdict
 from napari_glioma.rois import destination, geojson
 from napari_glioma.rois.geometry import box_corners
 from napari_glioma.slide import Slide

@@ -1,0 +1,1 @@
+"""How a model runs: devices, back ends, the worker process and clusters."""

@@ -1,0 +1,1 @@
+"""Colouring and legends, shared by the viewer and the exports."""
