@@ -10,6 +10,8 @@ from itertools import cycle
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_glioma.result import Use
+
 Ramp = tuple[tuple[float, float, float, float], ...]
 """Evenly spaced RGBA stops from low to high, each channel from 0 to 1."""
 
@@ -25,6 +27,15 @@ SIMILARITY = _ramp("06202e", "0b4f6c", "0f8ba6", "4fcfd6", "e0fff7")
 
 UNFAMILIAR = "#404040"
 UNREADABLE = "#e69f00"
+USES = {
+    Use.VOTES: "#009e73",
+    Use.UNREADABLE: UNREADABLE,
+    Use.PEN_OR_STAIN: "#0072b2",
+    Use.OUT_OF_FOCUS: "#f0e442",
+    Use.UNFAMILIAR: UNFAMILIAR,
+    Use.NOT_GLIOMA: "#56b4e9",
+    Use.MARKED: "#7a4a00",
+}
 TISSUE = "#009e73"
 
 _CLASSES = ("#56b4e9", "#f0e442", "#0072b2", "#009e73", "#d55e00", "#7fbf00", "#7a4a00", "#004949", "#0000cd")

@@ -1,0 +1,189 @@
+"""Every map that can be shown. A new map is one function and its line in `MAPS`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_glioma.core.task import Task
+from napari_glioma.maps import colours
+from napari_glioma.maps.layer import Gradient, Legend, MapLayer
+from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Use, ranks
+
+NO_CALL_NOTE = "This slide has no call, so these colours are no subtype."
+
+
+@dataclass(frozen=True, eq=False)
+class MapSource:
+    """All that is known about a slide's fields. While an analysis runs there are maps, and no tasks yet."""
+
+    maps: Maps
+    tasks: tuple[Task, ...] = ()
+    called: bool = False
+    similarity: NDArray[np.float32] | None = None
+    class_map: ClassMap | None = None
+    class_colours: Mapping[str, str] = field(default_factory=dict)
+    """The colours of the user's own classes."""
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        return cls(analysis.maps, analysis.tasks, analysis.prediction.status == "called")
+
+
+@dataclass(frozen=True)
+class MapChoice:
+    """A map's name in `MAPS`, and its options."""
+
+    name: str = "attention"
+    scale: int = -1
+    """An index into the scales, coarsest first."""
+    head: int | None = None
+    """Counted from 0. None is the mean of all heads."""
+    task: int = 0
+    class_name: str | None = None
+    """The class whose probability to show. None shows each field's likeliest class."""
+
+
+@dataclass(frozen=True)
+class MapDefinition:
+    label: str
+    explanation: str
+    draw: Callable[[MapSource, MapChoice], MapLayer]
+    options: tuple[str, ...] = ()
+    """The options of `MapChoice` that change this map."""
+    available: Callable[[MapSource], bool] = lambda source: bool(source.tasks)
+
+
+def draw(source: MapSource, choice: MapChoice) -> MapLayer:
+    """The map that `choice` names, which must be available from `source`."""
+    return MAPS[choice.name].draw(source, choice)
+
+
+def main_maps(analysis: Analysis) -> list[MapLayer]:
+    """The maps that sum up `analysis`: what was left out, each task's classes, and the attention at each scale."""
+    choices = [
+        MapChoice("use"),
+        *(MapChoice("predictions", task=task) for task in range(len(analysis.tasks))),
+        *(MapChoice("attention", scale) for scale in range(len(analysis.maps.attention))),
+    ]
+    return [draw(MapSource.of(analysis), choice) for choice in choices]
+
+
+def head_name(head: int | None) -> str:
+    return "mean of the heads" if head is None else f"head {head + 1}"
+
+
+def _attention(source: MapSource, choice: MapChoice) -> MapLayer:
+    attention = source.maps.attention[choice.scale]
+    return MapLayer(
+        f"Attention, {attention.fields.scale.label}" + ("" if choice.head is None else f", {head_name(choice.head)}"),
+        source.maps.finest,
+        _on_attended_tissue(source.maps, attention, attention.ranks(choice.head)),
+        Legend(Gradient("least", colours.ATTENTION, "most, by rank")),
+    )
+
+
+def _uncertainty(source: MapSource, choice: MapChoice) -> MapLayer:
+    attention = source.maps.attention[choice.scale]
+    return MapLayer(
+        f"Uncertainty of the attention, {attention.fields.scale.label}",
+        source.maps.finest,
+        _on_attended_tissue(source.maps, attention, _ranked(attention.variance, attention.attended)),
+        Legend(Gradient("steady", colours.UNCERTAINTY, "unsure, by rank")),
+    )
+
+
+def _predictions(source: MapSource, choice: MapChoice) -> MapLayer:
+    maps, task = source.maps, source.tasks[choice.task]
+    probabilities, note = maps.instances[task.name], "" if source.called else NO_CALL_NOTE
+    if choice.class_name is None:
+        title, values = f"Likeliest {task.name} class", probabilities.argmax(1)
+        swatches = {task.full_name(name): colour for name, colour in colours.class_colours(task.classes).items()}
+        legend = Legend(swatches=swatches, note=note)
+    else:
+        title = f"Probability of {task.full_name(choice.class_name)}"
+        values = probabilities[:, task.classes.index(choice.class_name)]
+        legend = Legend(Gradient("0", colours.PROBABILITY, "1"), note=note)
+    return MapLayer(title, maps.finest, np.where(maps.voting if source.called else maps.usable, values, np.nan), legend)
+
+
+def _use(source: MapSource, choice: MapChoice) -> MapLayer:
+    fields, uses = source.maps.all_uses()
+    present, values = np.unique(uses, return_inverse=True)
+    voting = "Votes" if source.called else "Usable"
+    swatches = {
+        voting if use is Use.VOTES else use.label.capitalize(): colours.USES[use] for use in map(Use, present.tolist())
+    }
+    return MapLayer("Tissue used and left out", fields, values.astype(np.float32), Legend(swatches=swatches))
+
+
+def _unreadable(source: MapSource, choice: MapChoice) -> MapLayer:
+    fields, legend = source.maps.unreadable, Legend(swatches={"Damaged in the file: not analysed": colours.UNREADABLE})
+    return MapLayer("Unreadable tissue", fields, np.zeros(len(fields)), legend)
+
+
+def _similarity(source: MapSource, choice: MapChoice) -> MapLayer:
+    assert source.similarity is not None
+    # Squared, so that the lighter half of the ramp goes to the fields that are really alike.
+    values = ranks(source.similarity) ** 2
+    legend = Legend(Gradient("unlike", colours.SIMILARITY, "alike, by rank"))
+    return MapLayer("Likeness to the chosen region", source.maps.finest, values, legend)
+
+
+def _own_classes(source: MapSource, choice: MapChoice) -> MapLayer:
+    found = source.class_map
+    assert found
+    # A class keeps its place on the map when the review no longer has it, as after Undo.
+    colour_of = colours.class_colours(found.classes) | dict(source.class_colours)
+    legend = Legend(swatches={f"{name}: {found.areas_mm2[name]:.2f} mm²": colour_of[name] for name in found.classes})
+    return MapLayer("Your classes, spread from your regions", found.fields, found.labels.astype(np.float32), legend)
+
+
+def _ranked(values: NDArray, among: NDArray[np.bool_]) -> NDArray[np.float32]:
+    ranked = np.full(len(values), np.nan, np.float32)
+    ranked[among] = ranks(values[among])
+    return ranked
+
+
+def _on_attended_tissue(maps: Maps, attention: Attention, values: NDArray) -> NDArray[np.float32]:
+    """One scale's values on the finest fields, so that a coarse field colours neither glass nor left-out tissue."""
+    spread = np.append(values, np.nan)[attention.fields.holding(maps.finest)]
+    return np.where(maps.attention[-1].attended, spread, np.nan).astype(np.float32)
+
+
+MAPS = {
+    "attention": MapDefinition(
+        "Attention",
+        "Where the model looked hardest, at one scale and for one attention head or all.",
+        _attention,
+        ("scale", "head"),
+        available=lambda source: True,
+    ),
+    "predictions": MapDefinition(
+        "Predictions", "What each field looks like on its own (instance predictions).", _predictions, ("task",)
+    ),
+    "use": MapDefinition("Tissue used", "Which tissue was used, and which was left out for what.", _use),
+    "uncertainty": MapDefinition(
+        "Uncertainty", "How much the attention varies from pass to pass (dropout variance).", _uncertainty, ("scale",)
+    ),
+    "unreadable": MapDefinition(
+        "Unreadable tissue",
+        "Tissue that the file could not give.",
+        _unreadable,
+        available=lambda source: len(source.maps.unreadable) > 0,
+    ),
+    "similarity": MapDefinition(
+        "Similar tissue",
+        "Where else the slide looks like the chosen region.",
+        _similarity,
+        available=lambda source: source.similarity is not None,
+    ),
+    "classes": MapDefinition(
+        "Your classes",
+        "Your regions' classes, spread over the slide.",
+        _own_classes,
+        available=lambda source: source.class_map is not None,
+    ),
+}
