@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_glioma.result import ClassMap, Marks, Prediction
+from napari_glioma.result.use import NOWHERE
 from napari_glioma.viewer.state.analyser import Analyser
 from napari_glioma.viewer.state.session import Session
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from napari_glioma.core.progress import Progress
 from napari_glioma.result import Analysis, Marks, Prediction
+from napari_glioma.result.use import NOWHERE
 from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 from napari_glioma.viewer.state.analyser import Analyser
