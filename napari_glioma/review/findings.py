@@ -13,6 +13,7 @@ class Findings:
     classes: tuple[RoiClass, ...] = ()
     """The user's own."""
     conclusion: str = ""
+    known_glioma: bool = False
 
 
 def merge(base: Findings, ours: Findings, theirs: Findings) -> Findings:
@@ -25,7 +26,9 @@ def merge(base: Findings, ours: Findings, theirs: Findings) -> Findings:
         for roi in _merge_roi(base.rois.get(key), ours.rois.get(key), theirs.rois.get(key))
     }
     classes = {each.name: each for each in (*ours.classes, *theirs.classes)}
-    return Findings(rois, tuple(classes.values()), _merge_text(base.conclusion, ours.conclusion, theirs.conclusion))
+    conclusion = _merge_text(base.conclusion, ours.conclusion, theirs.conclusion)
+    known_glioma = (theirs if ours.known_glioma == base.known_glioma else ours).known_glioma
+    return Findings(rois, tuple(classes.values()), conclusion, known_glioma)
 
 
 def _merge_roi(base: Roi | None, ours: Roi | None, theirs: Roi | None) -> list[Roi]:
@@ -49,7 +52,7 @@ def _as_offered(*versions: Roi) -> Roi | None:
 
 def is_untouched(roi: Roi) -> bool:
     """Whether it is a suggestion that holds no work of the user's."""
-    return roi.status == "suggested" and bool(roi.reason) and not roi.class_name and not roi.note
+    return roi.status == "suggested" and roi.by_model and not roi.class_name and not roi.note
 
 
 def _edits(before: Roi, after: Roi) -> dict:

@@ -9,7 +9,9 @@ import shapely
 from psygnal import Signal
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.result import Marks
 from napari_glioma.review.findings import Findings, is_untouched, merge
+from napari_glioma.review.marks import marks_from
 from napari_glioma.review.store import Store
 from napari_glioma.rois import STANDARD_CLASSES, Annotations, Roi, RoiClass, new_class, stable_id
 
@@ -52,6 +54,14 @@ class Review:
     @property
     def conclusion(self) -> str:
         return self._findings.conclusion
+
+    @property
+    def known_glioma(self) -> bool:
+        return self._findings.known_glioma
+
+    @property
+    def marks(self) -> Marks:
+        return marks_from(self._annotations)
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -109,7 +119,7 @@ class Review:
     def offer(self, suggestions: Iterable[Roi]) -> None:
         """Put the model's suggestions in place of the earlier ones that the user has not worked on."""
         kept = self._worked_on()
-        fresh = {roi.id: roi for roi in suggestions if roi.id not in kept}
+        fresh = {roi.id: replace(roi, by_model=True) for roi in suggestions if roi.id not in kept}
         self._commit(self._with(fresh.values(), remove=self._findings.rois.keys() - kept - fresh.keys()))
 
     def add_class(self, name: str) -> RoiClass:
@@ -125,6 +135,10 @@ class Review:
 
     def conclude(self, text: str) -> None:
         self._commit(replace(self._findings, conclusion=text))
+
+    def set_known_glioma(self, known: bool) -> None:
+        """Record or withdraw the pathologist's word that this is a diffuse glioma, as one step."""
+        self._do(replace(self._findings, known_glioma=known))
 
     # Going back is a merge, so that it leaves alone what another window or the model has done since.
     def undo(self) -> None:
@@ -146,7 +160,7 @@ class Review:
         """A suggestion that the user has moved or renamed is no longer the model's to explain, or to take back."""
         old = self.get(roi.id)
         altered = old and (old.vertices, old.name) != (roi.vertices, roi.name)
-        return replace(roi, reason="") if altered and is_untouched(roi) else roi
+        return replace(roi, reason="", by_model=False) if altered and is_untouched(roi) else roi
 
     def _worked_on(self) -> set[str]:
         return {roi.id for roi in self.rois if not is_untouched(roi)}
@@ -190,4 +204,5 @@ class Review:
 
     def _hold(self, findings: Findings) -> None:
         self._findings = findings
-        self._annotations = Annotations(tuple(findings.rois.values()), (*STANDARD_CLASSES, *findings.classes))
+        rois, classes = tuple(findings.rois.values()), (*STANDARD_CLASSES, *findings.classes)
+        self._annotations = Annotations(rois, classes, known_glioma=findings.known_glioma)

@@ -24,6 +24,7 @@ class _File(Record):
     lineage: str
     """Stays the same from save to save. In a file of another lineage, a missing region is not a deleted one."""
     conclusion: str
+    known_glioma: bool = False
     classes: tuple[RoiClass, ...]
     rois: tuple[Roi, ...]
 
@@ -111,10 +112,13 @@ class Store:
         stored = json.loads(text)
         if stored["format_version"] > FORMAT_VERSION:
             raise GliomaError("was written by a newer napari-glioma; upgrade to open it")
+        for roi in stored["rois"]:
+            roi.setdefault("by_model", bool(roi["reason"]))
         file = _File.model_validate(stored)
         if file.slide_fingerprint != self._fingerprint:
             raise GliomaError("belongs to another slide")
-        return _Version(text, file.lineage, Findings({roi.id: roi for roi in file.rois}, file.classes, file.conclusion))
+        rois = {roi.id: roi for roi in file.rois}
+        return _Version(text, file.lineage, Findings(rois, file.classes, file.conclusion, file.known_glioma))
 
     def _version(self, findings: Findings, lineage: str) -> _Version:
         file = _File(
@@ -122,6 +126,7 @@ class Store:
             slide_fingerprint=self._fingerprint,
             lineage=lineage,
             conclusion=findings.conclusion,
+            known_glioma=findings.known_glioma,
             classes=findings.classes,
             rois=tuple(findings.rois.values()),
         )

@@ -45,6 +45,8 @@ class Annotations:
     classes: tuple[RoiClass, ...] = ()
     warnings: tuple[str, ...] = ()
     """What a file held that is not here, to be shown to whoever imported it."""
+    known_glioma: bool = False
+    """The pathologist's word that the slide is a diffuse glioma. Only a review carries it, never an imported file."""
 
     def colour(self, roi: Roi) -> str:
         """The colour of its class. Only a confirmed region wears one."""

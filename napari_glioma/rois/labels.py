@@ -15,7 +15,7 @@ from napari_glioma.rois.geometry import alike
 from napari_glioma.rois.roi import Roi
 
 _PREFIXES = {"Suggested": "suggested", "Rejected": "rejected"}
-EXTRAS = ("status", "class", "reason", "shape", "box")
+EXTRAS = ("status", "class", "reason", "made_by", "shape", "box")
 
 
 def label(roi: Roi) -> str:
@@ -26,6 +26,8 @@ def label(roi: Roi) -> str:
 
 def extras(roi: Roi) -> dict[str, str]:
     fields = {"status": roi.status, "class": roi.class_name, "reason": roi.reason}
+    if roi.by_model or roi.reason:
+        fields["made_by"] = "model" if roi.by_model else "person"
     if roi.kind in ("rectangle", "ellipse"):
         fields |= {"shape": roi.kind, "box": " ".join(str(value) for vertex in roi.vertices for value in vertex)}
     return {key: value for key, value in fields.items() if value}
@@ -41,7 +43,8 @@ def restore(roi: Roi, shown: str, extras: Mapping[str, str], no_class: str = "")
         roi = replace(roi, class_name=shown)
     if "status" not in extras:
         return roi
-    roi = replace(roi, reason=extras.get("reason", ""))
+    reason = extras.get("reason", "")  # In format version 1, only the model's regions had one.
+    roi = replace(roi, reason=reason, by_model=extras.get("made_by", reason and "model") == "model")
     with suppress(ValueError):
         exact = replace(roi, status=extras["status"], class_name=extras.get("class", ""))  # type: ignore[arg-type]
         if (label(exact) or no_class) == shown:

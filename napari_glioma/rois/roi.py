@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from napari_glioma.rois import geometry
+from napari_glioma.rois.tissue_types import TissueType, tissue_type
 
 Kind = Literal["polygon", "rectangle", "ellipse", "line", "point"]
 Status = Literal["suggested", "confirmed", "rejected"]
@@ -52,7 +53,9 @@ class Roi:
     note: str = ""
     status: Status = "confirmed"
     reason: str = ""
-    """Why the model suggested it. Empty for what a person drew."""
+    """Why the model suggested it, in words to show."""
+    by_model: bool = False
+    """Whether the model chose this place. It stays so when a person confirms or rejects it."""
 
     def __post_init__(self) -> None:
         if self.kind in ("rectangle", "ellipse") and len(self.vertices) != 4:
@@ -79,10 +82,18 @@ class Roi:
         """napari's name for this kind of shape."""
         return "path" if self.kind == "line" and len(self.vertices) != 2 else self.kind
 
+    @cached_property
+    def tissue_type(self) -> TissueType | None:
+        """What a person has said of the tissue here. A region that is not confirmed says nothing."""
+        return tissue_type(self.class_name) if self.status == "confirmed" else None
+
     @property
     def is_artefact(self) -> bool:
-        """Whether a person has said so, in either spelling."""
-        return self.status == "confirmed" and self.class_name.strip().casefold() in ("artefact", "artifact")
+        return self.tissue_type == "artefact"
+
+    @cached_property
+    def is_area(self) -> bool:
+        return self.geometry.area > 0
 
     @cached_property
     def geometry(self) -> shapely.Geometry:

@@ -35,6 +35,7 @@ def rois(draw):
         note=draw(awkward_text),
         status=draw(st.sampled_from(["suggested", "confirmed", "rejected"])),
         reason=draw(awkward_text),
+        by_model=draw(st.booleans()),
     )
 
 

@@ -26,7 +26,7 @@ def written(file, format, *drawn, classes=(), **options):
 
 
 def words(roi):
-    return roi.id, roi.name, roi.class_name, roi.note, roi.status, roi.reason
+    return roi.id, roi.name, roi.class_name, roi.note, roi.status, roi.reason, roi.by_model
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -1,0 +1,36 @@
+"""What the analysis must know of a review."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import shapely
+
+from napari_glioma.result import Marks
+from napari_glioma.rois import Annotations, Roi
+
+
+def marks_from(annotations: Annotations) -> Marks:
+    """The pathologist's word, their tumour areas, and what they classed as necrosis, normal or artefact.
+
+    Only confirmed regions count. `annotations` comes from `Review.annotations()` or from a file.
+    """
+    tumour = [roi for roi in annotations.rois if roi.tissue_type == "tumour" and roi.is_area]
+    left_out = [roi for roi in annotations.rois if roi.tissue_type not in (None, "tumour")]
+    return Marks(annotations.known_glioma, _union(_Outlines.of(tumour)), _union(_Outlines.of(left_out)))
+
+
+@dataclass(frozen=True)
+class _Outlines:
+    """Regions that compare by shape alone, so that typing a note does not unite them all again."""
+
+    shapes: tuple[object, ...]
+    rois: list[Roi] = field(compare=False)
+
+    @classmethod
+    def of(cls, rois: list[Roi]) -> "_Outlines":
+        return cls(tuple((roi.kind, roi.vertices) for roi in rois), rois)
+
+
+@lru_cache(maxsize=4)
+def _union(outlines: _Outlines) -> shapely.Geometry:
+    return shapely.union_all([roi.geometry for roi in outlines.rois]) if outlines.rois else shapely.Polygon()
