@@ -11,6 +11,8 @@ import platformdirs
 
 from napari_glioma.core.errors import GliomaError
 
+_CLAIM = ".napari-glioma"
+
 
 def cache_folder() -> Path:
     """The home of whatever can be computed or fetched again."""
@@ -46,10 +48,19 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
+def claim(folder: Path) -> None:
+    """Make a folder of a cache, and mark it as the product's own, which lets `prune` delete it.
+
+    Its name must come from a digest, so that it cannot be a folder of the user's.
+    """
+    if not _is_claimed(folder):
+        write_text(folder / _CLAIM, folder.name)
+
+
 def prune(root: Path, most_bytes: int, keep: Collection[Path]) -> None:
-    """Delete the least recently used folders of a cache, other than `keep`, until the rest fits."""
+    """Delete the least recently used claimed folders of a cache, other than `keep`, until the rest of them fit."""
     entries = []
-    for folder in root.glob("*"):
+    for folder in filter(_is_claimed, root.glob("*")):
         with suppress(OSError):  # Another process may be pruning too.
             size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
             entries.append((folder.stat().st_mtime, size, folder))
@@ -58,3 +69,11 @@ def prune(root: Path, most_bytes: int, keep: Collection[Path]) -> None:
         if total > most_bytes and folder not in keep:
             shutil.rmtree(folder, ignore_errors=True)
             total -= size
+
+
+def _is_claimed(folder: Path) -> bool:
+    """The mark holds the folder's name, so a copy that the user keeps under another name is theirs."""
+    try:
+        return (folder / _CLAIM).read_bytes() == folder.name.encode()
+    except (OSError, ValueError):
+        return False

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import atomic_write, cache_folder, prune
+from napari_glioma.core.files import atomic_write, cache_folder, claim, prune
 from napari_glioma.core.record import Record
 from napari_glioma.core.scale import Scale
 from napari_glioma.core.task import Task
@@ -88,6 +88,7 @@ def load_analysis(path: str | Path) -> Analysis:
 def remember(analysis: Analysis) -> None:
     """Keep an analysis as its slide's latest, for `recall`."""
     path = _latest(analysis.provenance.slide_fingerprint)
+    claim(path.parent)
     save_analysis(analysis, path)
     prune(path.parents[1], _MOST_REMEMBERED_BYTES, keep={path.parent})
 

@@ -1,10 +1,11 @@
 import csv
 import os
+import shutil
 
 import pytest
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import atomic_write, prune
+from napari_glioma.core.files import atomic_write, claim, prune
 from napari_glioma.core.spreadsheet import write_csv
 
 
@@ -19,11 +20,21 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
 
 def test_pruning_takes_the_oldest_and_spares_what_is_in_use(tmp_path):
     for age, name in enumerate(["in use", "old", "middle", "new"]):
-        (tmp_path / name).mkdir()
+        claim(tmp_path / name)
         (tmp_path / name / "data").write_bytes(bytes(100))
         os.utime(tmp_path / name, (age, age))
     prune(tmp_path, 250, keep={tmp_path / "in use"})
     assert {each.name for each in tmp_path.iterdir()} == {"in use", "new"}
+
+
+def test_pruning_spares_what_the_product_did_not_write(tmp_path):
+    claim(tmp_path / "ours")
+    shutil.copytree(tmp_path / "ours", tmp_path / "a copy")
+    (tmp_path / "thesis").mkdir()
+    (tmp_path / "thesis" / "analysis.npz").write_text("precious")
+    (tmp_path / "notes.txt").write_text("precious")
+    prune(tmp_path, 0, keep=())
+    assert {each.name for each in tmp_path.iterdir()} == {"a copy", "thesis", "notes.txt"}
 
 
 def test_formulas_stay_text_in_cells_and_headers(tmp_path):

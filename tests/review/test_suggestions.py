@@ -57,5 +57,5 @@ def test_a_withheld_call_suggests_attention_alone():
     assert len(for_reason(suggestions, "Most attended")) == len(suggestions) == 9
 
 
-def test_no_tissue_gives_no_suggestions(empty):
-    assert suggest(empty) == []
+def test_no_tissue_gives_no_suggestions():
+    assert suggest(random_analysis((0, 0), withheld=True)) == []
