@@ -1,7 +1,11 @@
 """Seeded analyses that need no model, for the tests of whatever shows or exports one."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from napari_glioma import __version__
+from napari_glioma.core.preprocessing import PREPROCESSING
 from napari_glioma.core.scale import Scale
 from napari_glioma.core.task import Task
 from napari_glioma.result import Analysis, Attention, Fields, Maps, Prediction, Provenance, TaskResult, Use
@@ -68,6 +72,19 @@ def random_analysis(size=(4096, 3072), spacing=(1.0, 1.0), fingerprint="0" * 32,
         model_fingerprint="0" * 32,
         device="cpu",
         precision="fp32",
-        versions={"napari-glioma": "0"},
+        versions={"napari-glioma": __version__, "preprocessing": str(PREPROCESSING)},
     )
     return Analysis(provenance, TASKS, prediction, maps)
+
+
+def without_tissue(withheld):
+    """The analysis of a slide that holds only glass."""
+    maps = withheld.maps
+    attention = tuple(
+        Attention(replace(each.fields, cells=each.fields.cells[:0]), each.weights[:0], each.variance[:0])
+        for each in maps.attention
+    )
+    instances = {task: values[:0] for task, values in maps.instances.items()}
+    return replace(
+        withheld, maps=Maps(attention, instances, maps.use[:0], maps.tissue[:0], maps.unreadable, maps.inked)
+    )

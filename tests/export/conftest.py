@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
-from napari_glioma.result import Attention, Maps
 from napari_glioma.slide import open_slide
-from tests.analyses import random_analysis
+from tests.analyses import random_analysis, without_tissue
 from tests.slides import texture, write_slide
 
 
@@ -36,13 +33,4 @@ def withheld(slide):
 
 @pytest.fixture
 def empty(withheld):
-    """The analysis of a slide without tissue."""
-    maps = withheld.maps
-    attention = tuple(
-        Attention(replace(each.fields, cells=each.fields.cells[:0]), each.weights[:0], each.variance[:0])
-        for each in maps.attention
-    )
-    instances = {task: values[:0] for task, values in maps.instances.items()}
-    return replace(
-        withheld, maps=Maps(attention, instances, maps.use[:0], maps.tissue[:0], maps.unreadable, maps.inked)
-    )
+    return without_tissue(withheld)

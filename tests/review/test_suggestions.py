@@ -6,7 +6,7 @@ import shapely
 
 from napari_glioma.result import Use
 from napari_glioma.review import suggest
-from tests.analyses import random_analysis
+from tests.analyses import random_analysis, without_tissue
 
 
 def for_reason(suggestions, words):
@@ -58,4 +58,4 @@ def test_a_withheld_call_suggests_attention_alone():
 
 
 def test_no_tissue_gives_no_suggestions():
-    assert suggest(random_analysis((0, 0), withheld=True)) == []
+    assert suggest(without_tissue(random_analysis(withheld=True))) == []
