@@ -62,13 +62,14 @@ def draw(source: MapSource, choice: MapChoice) -> MapLayer:
 
 
 def main_maps(analysis: Analysis) -> list[MapLayer]:
-    """The maps that sum up `analysis`: what was left out, each task's classes, and the attention at each scale."""
+    """The maps that sum up `analysis`: the tissue used, each task's classes if it has a call, and the attention."""
+    source = MapSource.of(analysis)
     choices = [
         MapChoice("use"),
-        *(MapChoice("predictions", task=task) for task in range(len(analysis.tasks))),
+        *(MapChoice("predictions", task=task) for task in range(len(analysis.tasks)) if source.called),
         *(MapChoice("attention", scale) for scale in range(len(analysis.maps.attention))),
     ]
-    return [draw(MapSource.of(analysis), choice) for choice in choices]
+    return [draw(source, choice) for choice in choices]
 
 
 def head_name(head: int | None) -> str:

@@ -57,6 +57,7 @@ def test_predictions_cover_the_voting_tissue_or_on_a_withheld_slide_the_usable(w
     drawn = {Use(each) for each in analysis.maps.use[~np.isnan(layer.values)]}
     assert drawn == ({Use.VOTES, Use.UNFAMILIAR} if withheld else {Use.VOTES})
     assert ("no call" in layer.legend.note) == withheld
+    assert sum(each.title.startswith("Likeliest") for each in main_maps(analysis)) == (0 if withheld else 2)
 
 
 def test_each_left_out_field_has_the_colour_that_the_legend_gives_its_reason():
@@ -82,7 +83,6 @@ def test_every_map_can_be_drawn_even_with_a_class_that_the_review_has_lost():
         assert definition.available(source)
         assert draw(source, MapChoice(name)).pixels().any()
     assert tuple(draw(source, MapChoice("classes")).pixels()[0, 0]) == (0x12, 0x34, 0x56, 255)
-    assert len(main_maps(analysis)) == 6
 
 
 def test_maps_need_no_toolkit():
