@@ -1,7 +1,6 @@
 """What a cohort table means: images, their patients and sites, and what is known of each task."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +10,10 @@ from numpy.typing import NDArray
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.task import Task
 from napari_glioma.slide import MAX_MPP, MIN_MPP, open_slide, typed_mpp
-from napari_glioma.training.glioma import KNOWN_TASKS, ROMAN_GRADES, task_from_labels
+from napari_glioma.training.glioma import MOLECULAR, SUBTYPE
+from napari_glioma.training.labels import labels_to_learn, labels_to_score
+from napari_glioma.training.spelling import is_missing
 from napari_glioma.training.table import Row, key, read_table
-
-UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "unknown", "-", "?"}
-_MOST_CLASSES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +36,70 @@ class Cohort:
     tasks: tuple[Task, ...]
     images: tuple[Image, ...]
 
+    def summary(self) -> list[str]:
+        """A line for each task, with its classes and how many patients each has."""
+        patients = np.array(list({image.patient: image.possible for image in self.images}.values()))
+        ends = np.cumsum([len(task.classes) for task in self.tasks])
+        lines = []
+        for task, possible in zip(self.tasks, np.split(patients, ends[:-1], axis=1), strict=True):
+            known, unknown = possible.sum(1) == 1, possible.all(1)
+            counts = ", ".join(f"{name} {n}" for name, n in zip(task.classes, possible[known].sum(0), strict=True))
+            rest = {"partly known": (~known & ~unknown).sum(), "unknown": unknown.sum()}
+            others = "".join(f"; {words} {count}" for words, count in rest.items() if count)
+            lines.append(f"Patients by {task.name}: {counts}{others}.")
+        return lines
+
 
 def read_cohort(path: Path, columns: Sequence[str] = (), tasks: Sequence[Task] = ()) -> Cohort:
-    """For training on the label `columns`, or for scoring a model's `tasks`. Every fault is reported at once."""
+    """Read the table at `path`, for training on its label `columns`, or for scoring a model's `tasks`.
+
+    Every fault is reported at once, with its row.
+    """
     rows = read_table(path)
-    if not rows:
-        raise GliomaError(f"{path} has no rows under its header.")
-    tasks = tuple(tasks or _tasks(path, rows, [key(column) for column in columns]))
-    problems = _identity_problems(rows)
-    labels = _patient_labels(rows, tasks, problems)
+    if tasks:
+        labels = [labels_to_score(rows, task) for task in tasks]
+    else:
+        labels = [labels_to_learn(rows, column) for column in _label_columns(path, rows, columns)]
+        # A grade with a head of its own could contradict the subtype, so it is learnt and called through the subtype.
+        implied = {aspect for each in labels if each.task for aspect in each.task.implies}
+        labels = [each for each in labels if not each.task or each.task.name not in implied]
+
+    def possible(patient: str) -> list[bool]:
+        return [flag for each in labels if each.task for flag in each.possible(patient)]
+
+    problems = [*_identity_problems(rows, ("site", "fold")), *(problem for each in labels for problem in each.problems)]
+    images = _images(path, rows, possible, problems)
+    return Cohort(tuple(each.task for each in labels if each.task), images)
+
+
+def read_unlabelled(path: Path) -> tuple[Image, ...]:
+    """The images of a table at `path` that only shows what is or is not glioma. No label in it is read.
+
+    Its patients may be called cases, and its sites may straddle folds.
+    """
+    rows = {
+        number: row | {"patient": row.get("patient", row.get("case", ""))}
+        for number, row in read_table(path, ("patient", "case")).items()
+    }
+    return _images(path, rows, lambda patient: [], _identity_problems(rows, ("fold",)))
+
+
+def _label_columns(path: Path, rows: dict[int, Row], named: Sequence[str]) -> list[str]:
+    header = list(next(iter(rows.values())))
+    columns = [key(column) for column in named] or [name for name in (SUBTYPE.name, MOLECULAR.name) if name in header]
+    if missing := [column for column in columns or [SUBTYPE.name] if column not in header]:
+        raise GliomaError(f"{path} has no column {missing[0]}. Name the labels with --task, from: {', '.join(header)}.")
+    return list(dict.fromkeys(columns))
+
+
+def _images(
+    path: Path, rows: dict[int, Row], possible: Callable[[str], list[bool]], problems: list[str]
+) -> tuple[Image, ...]:
+    """Each row's image, unless there are `problems` already or any image adds one."""
     images, first_rows = [], dict[str, int]()
     for number, row in rows.items():
         try:
-            image = _image(path.parent, row, labels[number])
+            image = _image(path.parent, row, np.array(possible(key(row["patient"])), bool))
         except GliomaError as error:
             problems.append(f"Row {number}: {error}")
             continue
@@ -59,37 +108,21 @@ def read_cohort(path: Path, columns: Sequence[str] = (), tasks: Sequence[Task] =
         images.append(image)
     if problems:
         raise GliomaError("\n".join([f"{path} needs mending:", *problems]))
-    return Cohort(tasks, tuple(images))
+    return tuple(images)
 
 
-def _tasks(path: Path, rows: dict[int, Row], columns: list[str]) -> list[Task]:
-    header = list(next(iter(rows.values())))
-    columns = columns or [name for name in KNOWN_TASKS if name in header]
-    if missing := [column for column in columns or ["subtype"] if column not in header]:
-        raise GliomaError(f"{path} has no column {missing[0]}. Name the labels with --task, from: {', '.join(header)}.")
-    tasks = []
-    for column in dict.fromkeys(columns):
-        labels = {row[column] for row in rows.values() if key(row[column]) not in UNKNOWN}
-        if not 2 <= (count := len({key(label) for label in labels})) <= _MOST_CLASSES:
-            raise GliomaError(f"Column {column} of {path} has {count} classes, and a task needs 2 to {_MOST_CLASSES}.")
-        tasks.append(task_from_labels(column, labels))
-    # A grade with a head of its own could contradict the subtype, so it is learnt and called through the subtype.
-    implied = {aspect for task in tasks for aspect in task.implies}
-    return [task for task in tasks if task.name not in implied]
-
-
-def _identity_problems(rows: dict[int, Row]) -> list[str]:
+def _identity_problems(rows: dict[int, Row], groups: Sequence[str]) -> list[str]:
     """Whatever could let one patient or site fall on both sides of a split."""
     problems = []
-    used = [
-        column
-        for column in ("patient", "site", "fold")
-        if column == "patient" or any(r.get(column) for r in rows.values())
-    ]
+    used = ["patient", *(column for column in groups if any(row.get(column) for row in rows.values()))]
     first: dict[tuple[str, ...], int] = {}
     for number, row in rows.items():
         if empty := [column for column in used if not row[column]]:
             problems.append(f"Row {number}: the {empty[0]} is empty.")
+            continue
+        # A site's code may well be NA, and taking unknown sites for one keeps them on one side.
+        if unknown := [column for column in used if column != "site" and is_missing(row[column])]:
+            problems.append(f"Row {number}: {unknown[0]} {row[unknown[0]]} means unknown. Give its real name.")
             continue
         for place, column in enumerate(used):
             other = first.setdefault((column, key(row[column]).lstrip("0")), number)
@@ -106,35 +139,6 @@ def _identity_problems(rows: dict[int, Row]) -> list[str]:
     return problems
 
 
-def _patient_labels(rows: dict[int, Row], tasks: Sequence[Task], problems: list[str]) -> dict[int, NDArray[np.bool_]]:
-    """A label belongs to the patient, so one row's label serves all of their images."""
-    possible: dict[str, list[NDArray[np.bool_]]] = defaultdict(lambda: [np.ones(len(t.classes), bool) for t in tasks])
-    patients = {number: key(row["patient"]) or f"Row {number}" for number, row in rows.items()}
-    said: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for number, row in rows.items():
-        patient = patients[number]
-        for task, classes in zip(tasks, possible[patient], strict=True):
-            label = key(row.get(task.name, ""))
-            if label not in UNKNOWN | {key(each) for each in task.classes}:
-                problems.append(f"Row {number}: {task.name} {row[task.name]} is none of {', '.join(task.classes)}.")
-                continue
-            for column, values in {task.name: {each: each for each in task.classes}, **task.implies}.items():
-                value = key(row.get(column, ""))
-                value = ROMAN_GRADES.get(value, value) if column == "grade" else value
-                allowed = np.array([key(values[each]) == value for each in task.classes])
-                if not allowed.any():
-                    continue
-                if not (classes & allowed).any():
-                    problems.append(
-                        f"Row {number}: {column} {row[column]} of patient {row['patient']} conflicts with "
-                        f"{' and '.join(said[patient, task.name][:2])}."
-                    )
-                    continue
-                classes &= allowed
-                said[patient, task.name].append(f"{column} {row[column]} in row {number}")
-    return {number: np.concatenate(possible[patient]) for number, patient in patients.items()}
-
-
 def _image(folder: Path, row: Row, possible: NDArray[np.bool_]) -> Image:
     if not row["slide"]:
         raise GliomaError("the slide is empty.")
@@ -149,7 +153,7 @@ def _image(folder: Path, row: Row, possible: NDArray[np.bool_]) -> Image:
 
 
 def _mpp(text: str) -> float | None:
-    if key(text) in UNKNOWN:
+    if is_missing(text):
         return None
     if (mpp := typed_mpp(text)) is None:
         raise GliomaError(f"mpp {text} is not a number from {MIN_MPP:g} to {MAX_MPP:g}.")

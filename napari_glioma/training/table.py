@@ -3,7 +3,7 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
@@ -22,21 +22,21 @@ def key(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold().rstrip(".")
 
 
-def read_table(path: Path) -> dict[int, Row]:
-    """Rows by their number in the file. The header is the first row that names both a slide and a patient."""
+def read_table(path: Path, patient_columns: Sequence[str] = ("patient",)) -> dict[int, Row]:
+    """Rows by their number in the file. The header is the first row with a slide and one of `patient_columns`."""
     try:
         if path.stat().st_size > MOST_BYTES:
             raise GliomaError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB for a cohort table.")
         for grid in _grids(path):
             for number, cells in enumerate(grid, 1):
                 header = [key(cell) for cell in cells]
-                if {"slide", "patient"} <= set(header):
+                if "slide" in header and set(patient_columns) & set(header):
                     return _rows(path, header, dict(enumerate(grid[number:], number + 1)))
     except UnicodeDecodeError as error:
         raise GliomaError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from error
     except (OSError, csv.Error, BadZipFile, ParseError, KeyError, ValueError) as error:
         raise GliomaError(f"Could not read {path} ({error}). Give a CSV or .xlsx table.") from error
-    raise GliomaError(f"{path} has no header with the columns slide and patient. Add them.")
+    raise GliomaError(f"{path} has no header with the columns slide and {' or '.join(patient_columns)}. Add them.")
 
 
 def _grids(path: Path) -> Iterable[list[list[str]]]:
@@ -62,4 +62,6 @@ def _rows(path: Path, header: list[str], lines: dict[int, list[str]]) -> dict[in
             raise GliomaError(f"Row {number} of {path} has fewer cells than the header. Complete or delete it.")
         if any(cells):
             rows[number] = dict(zip(header, cells + [""] * len(header), strict=False))
+    if not rows:
+        raise GliomaError(f"{path} has no rows under its header.")
     return rows

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.training.cohort import read_cohort
+from napari_glioma.training.cohort import read_cohort, read_unlabelled
 from napari_glioma.training.splits import assign_folds
 from tests.slides import texture
 
@@ -26,12 +26,12 @@ def read(tmp_path_factory):
     for number in range(6):
         Image.fromarray(texture(32, 32, seed=number)).save(folder / "in" / f"{number}.png")
 
-    def read(text, *columns):
+    def read(text, *columns, tasks=()):
         if isinstance(text, openpyxl.Workbook):
             text.save(path := folder / "cohort.xlsx")
         else:
             (path := folder / "cohort.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_cohort(path, columns)
+        return read_cohort(path, columns, tasks)
 
     return read
 
@@ -70,10 +70,93 @@ def test_grade_is_called_through_the_subtype(read):
         CLEAN.replace("/", "\\"),
         CLEAN.replace("GBM", "\uff27BM."),
         CLEAN.replace(",,,", ",NA,n/a,#N/A").replace(",2,", ",II,"),
+        CLEAN.replace(",,,", ",[Not Available],[Discrepancy],'--").replace(",3,", ",G3,").replace(",2,", ",2.0,"),
+        CLEAN.replace(",,,", ",Glioblastoma Multiforme (GBM),CNS WHO grade IV,IDHwt"),
+        CLEAN.replace("GBM", "Untreated primary (de novo) GBM").replace("IDH-wildtype", "WT"),
+        CLEAN.replace(",AO,", ",Oligodendroglioma,").replace(",O,", ",Oligodendroglioma,").replace(",,2", ",OA,2"),
+        CLEAN.replace(",AO,3", ",Anaplastic oligodendroglioma,").replace(",A,2", ',"Astrocytoma, NOS",'),
+        CLEAN.replace("grade", "neoplasm_histologic_grade").replace("IDH-mutant", "IDHmut-non-codel"),
     ],
 )
 def test_tables_as_people_save_them(read, text):
     assert meaning(read(text)) == meaning(read(CLEAN))
+
+
+def column(name, *labels, grades=None):
+    cells = zip(labels, grades or [""] * len(labels), strict=True)
+    rows = [f'in/{n}.png,p{n},0.5,"{label}",{grade}' for n, (label, grade) in enumerate(cells)]
+    return "\n".join([f"slide,patient,mpp,{name},grade", *rows])
+
+
+def left_possible(cohort):
+    (task,) = cohort.tasks
+    return [" ".join(name for name, may in zip(task.classes, i.possible, strict=True) if may) for i in cohort.images]
+
+
+@pytest.mark.parametrize(
+    ("label", "grade", "possible"),
+    [
+        ("OA", "", "O A AO AA"),
+        ("Mixed glioma", "G3", "AO AA"),
+        ("Anaplastic oligoastrocytoma", "", "AO AA"),
+        ("Astrocytoma", "", "A"),
+        ("Astrocytoma", "III", "AA"),
+        ("Astrocytoma, anaplastic", "", "AA"),
+        ("Astrocytoma, IDH-mutant", "", "A AA GBM"),
+        ("Astrocytoma, IDH-mutant, CNS WHO grade 4", "", "GBM"),
+        ("Oligodendroglioma, IDH-mutant and 1p/19q-codeleted", "3.0", "AO"),
+        ("High-grade glioma", "", "AO AA GBM"),
+    ],
+)
+def test_a_diagnosis_leaves_the_right_subtypes_possible(read, label, grade, possible):
+    cohort = read(column("subtype", "O", "A", "AO", "AA", "GBM", label, grades=[*"22334", grade]))
+    assert left_possible(cohort)[-1] == possible
+    assert set(cohort.tasks[0].implies) == {"cell type", "grade"}
+
+
+def test_a_name_without_its_grade_is_partly_known_where_grades_stand_apart(read):
+    table = column("subtype", *["Astrocytoma"] * 3, "glioblastoma", "OA", grades=["G2", "G3", "[Unknown]", "G4", "G2"])
+    cohort = read(table)
+    assert left_possible(cohort) == ["A", "AA", "A AA", "GBM", "A AA GBM"]
+    assert cohort.summary() == ["Patients by subtype: A 1, AA 1, GBM 1; partly known 1; unknown 1."]
+
+
+def test_molecular_groups_in_their_usual_spellings(read):
+    labels = ("IDH wild-type", "IDH1 mutated", "IDHmut-codel", "IDH-mut, 1p/19q non-codeleted", "IDH-mutant codeleted")
+    wildtype, mutant, codeleted = "IDH-wildtype", "IDH-mutant", "IDH-mutant codeleted"
+    assert left_possible(read(column("molecular", *labels))) == [wildtype, mutant, codeleted, mutant, codeleted]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "classes"),
+    [
+        ("subtype", ("proneural", "Classical", "classical"), ("Classical", "proneural")),
+        ("subtype", ("LGG", "GBM", "Glioblastoma"), ("GBM", "LGG")),
+        ("histology", ("GBM", "Glioblastoma", "Gliosarcoma", "[Not Available]"), ("GBM", "Gliosarcoma")),
+        ("group", ("A", "A-", "A+"), ("A", "A-", "A+")),
+    ],
+)
+def test_a_laboratorys_own_classes_stay_its_own(read, name, labels, classes):
+    assert set(read(column(name, *labels), name).tasks[0].classes) == set(classes)
+
+
+def test_scoring_reads_the_same_spellings_and_refuses_a_class_that_the_model_lacks(read):
+    tasks = read(column("subtype", "O", "GBM")).tasks
+    assert left_possible(read(column("subtype", "Glioblastoma", "Oligodendroglioma"), tasks=tasks)) == ["GBM", "O"]
+    with pytest.raises(GliomaError, match=r"Row 3: subtype AA .* none of O, GBM"):
+        read(column("subtype", "GBM", "AA"), tasks=tasks)
+
+
+def test_a_scope_table_has_cases_and_no_labels(read, tmp_path):
+    one, other = (image.path for image in read(CLEAN).images[:2])
+    table = f"slide,case,site,mpp,fold,subtype\n{one},cyst,atlas,2,1,?!\n{other},node,atlas,2,2,\n"
+    (path := tmp_path / "others.csv").write_text(table)
+    images = read_unlabelled(path)
+    assert [(i.patient, i.fold, i.possible.size) for i in images] == [("cyst", "1", 0), ("node", "2", 0)]
+    assert images[0].row["subtype"] == "?!"
+    path.write_text(table.replace("node", "cyst"))
+    with pytest.raises(GliomaError, match="cyst is in fold 2"):
+        read_unlabelled(path)
 
 
 def test_a_workbook_reads_like_its_csv(read):
@@ -106,6 +189,14 @@ def test_every_fault_is_reported_at_once(read):
         (",DU,0.5,,2,IDH-mutant", "", "Row 7 .* fewer cells"),
         ("grade", "subtype", "more than one column"),
         ("patient", "case", "no header"),
+        ("2.png,008", "2.png,NA", "Row 4: patient NA means unknown"),
+        (",A,2", ",Pilocytic astrocytoma,2", "Row 6: subtype Pilocytic astrocytoma is unclear"),
+        (",A,2", ",A?,2", "Row 6: subtype A. is unclear"),
+        (",A,2", ",A/AA,2", "Row 6: subtype A/AA is unclear"),
+        (",AO,3", ",AO,2-3", "Row 5: grade 2-3 is unclear"),
+        (",,2", ",,1", "Row 7: grade 1 is unclear"),
+        (",AO,3", ",Oligodendroglioma,4", "Row 5: grade 4 .* conflicts"),
+        ("IDH-wildtype", "IDHwt codel", "Row 2: molecular IDHwt codel is unclear"),
     ],
 )
 def test_ambiguity_names_the_row_and_cause(read, old, new, cause):
