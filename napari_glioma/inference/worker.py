@@ -116,14 +116,15 @@ class _Process:
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.fspath, sys.path))}
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         assert self._child.stdin and self._child.stdout
-        self.send, self.kill = _sender(self._child.stdin), self._child.kill
+        self.send = _sender(self._child.stdin)
+        self.alive = True
         self._inboxes: dict[int, SimpleQueue[tuple[str, Any]]] = {}
         self._numbers = count()
         threading.Thread(target=self._listen, args=[self._child.stdout], name="worker", daemon=True).start()
 
-    @property
-    def alive(self) -> bool:
-        return self._child.poll() is None
+    def kill(self) -> None:
+        self.alive = False
+        self._child.kill()
 
     def begin(self, function: Callable, arguments: tuple, hint: object) -> tuple[int, SimpleQueue[tuple[str, Any]]]:
         number = next(self._numbers)
@@ -137,16 +138,20 @@ class _Process:
     def cancel(self, number: int) -> None:
         if number in self._inboxes:
             self.send(number, "cancel", None)
-            deadline = threading.Timer(PATIENCE_SECONDS, lambda: number in self._inboxes and self.kill())
+            deadline = threading.Timer(PATIENCE_SECONDS, self._kill_if_running, [number])
             deadline.daemon = True
             deadline.start()
+
+    def _kill_if_running(self, number: int) -> None:
+        if number in self._inboxes:
+            self.kill()
 
     def _listen(self, stream: IO[bytes]) -> None:
         with suppress(OSError), self._child:  # Leaving it closes the pipes, and waits for the process.
             for number, kind, value in _messages(stream):
                 inbox = self._inboxes.pop(number) if kind in ("result", "failure") else self._inboxes[number]
                 inbox.put((kind, value))
-        self._child.wait()
+            self.kill()
         while self._inboxes:
             self._inboxes.popitem()[1].put(("failure", STOPPED))
 
