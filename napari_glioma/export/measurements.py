@@ -1,9 +1,11 @@
 """Numbers about regions: their size, and what the model saw in them."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
+from napari_glioma.export.verdict import regions_to_show, verdict
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.rois import Roi
+from napari_glioma.rois import Annotations, Roi
+from napari_glioma.slide import Slide
 
 
 def sizes(roi: Roi, spacing: tuple[float, float] | None) -> dict[str, float]:
@@ -11,34 +13,38 @@ def sizes(roi: Roi, spacing: tuple[float, float] | None) -> dict[str, float]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def probabilities_alone(call: Prediction) -> dict[str, float]:
-    """The model's answer for a region by itself. A withheld one has none."""
-    tasks = call.tasks if call.status == "called" else {}
-    return {
-        f"probability_alone: {task} {name}": round(probability, 5)
-        for task, result in tasks.items()
-        for name, probability in result.probabilities.items()
-    }
+def model_measurements(
+    slide: Slide, annotations: Annotations, analysis: Analysis, region_calls: Mapping[str, Prediction] | None = None
+) -> dict[str, dict[str, float]]:
+    """By region id, what `analysis` holds about the fields that stand for each region. One off the tissue has none.
 
-
-def model_measurements(rois: Iterable[Roi], analysis: Analysis, probabilities: bool) -> dict[str, dict[str, float]]:
-    """By region id, over the fields that stand for each region. A region off the tissue has none.
-
-    Class probabilities are the mean over its familiar fields, and are left out where those are the minority.
+    Class probabilities are given only on a slide with a call, for a region that mostly votes. `region_calls` holds, by
+    region id, what the model makes of that region alone.
     """
-    maps = analysis.maps
-    ranks = [attention.ranks() for attention in maps.attention]
+    analysis = verdict(slide, analysis, annotations)
+    maps, called = analysis.maps, analysis.prediction.status == "called"
+    alone = regions_to_show(analysis, annotations, region_calls)
+    voting, unfamiliar = maps.voting, maps.unfamiliar
+    scales = [(each.fields, each.attended, each.ranks()) for each in maps.attention]
     measured = {}
-    for roi in rois:
+    for roi in annotations.rois:
         if not (inside := maps.finest.within(roi.geometry)).any():
             continue
-        values = {"fields": inside.sum(), "unfamiliar_fraction": maps.unfamiliar[inside].mean()}
-        for attention, rank in zip(maps.attention, ranks, strict=True):
-            if (chosen := attention.fields.within(roi.geometry)).any():
-                values[f"attention_rank: {attention.fields.scale.label}"] = rank[chosen].mean()
-        if probabilities and values["unfamiliar_fraction"] <= 0.5:
+        values = {"fields": inside.sum(), "unfamiliar_fraction": unfamiliar[inside].mean()}
+        values["voting_fraction"] = voting[inside].mean()
+        if maps.attention[-1].attended[inside].any():
+            for fields, attended, ranks in scales:
+                if (chosen := fields.within(roi.geometry) & attended).any():
+                    values[f"attention_rank: {fields.scale.label}"] = ranks[chosen].mean()
+        if called and roi.tissue_type in (None, "tumour") and values["voting_fraction"] >= 0.5:
             for task in analysis.tasks:
-                means = maps.instances[task.name][inside & ~maps.unfamiliar].mean(0)
+                means = maps.instances[task.name][inside & voting].mean(0)
                 values |= {f"mean_probability: {task.name} {c}": p for c, p in zip(task.classes, means, strict=True)}
-        measured[roi.id] = {name: round(value.item(), 5) for name, value in values.items()}
+        numbers = {name: value.item() for name, value in values.items()}
+        if roi.id in alone and alone[roi.id].status == "called":
+            for name, result in alone[roi.id].tasks.items():
+                numbers |= {f"probability_alone: {name} {c}": p for c, p in result.probabilities.items()}
+        if analysis.prediction.known_glioma:
+            numbers["known_glioma"] = 1
+        measured[roi.id] = {name: round(value, 5) for name, value in numbers.items()}
     return measured

@@ -1,89 +1,119 @@
-"""One picture of an analysis: the H&E, the attention at each scale and each task's classes."""
+"""One picture of an analysis: the call, the H&E and the maps."""
 
 import math
-import textwrap
+import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
 
 from napari_glioma.core.files import atomic_write
-from napari_glioma.export.panels import Panel, map_panels, tissue_view
-from napari_glioma.export.verdict import percent, verdict
+from napari_glioma.core.wording import ON_THEIR_WORD, percent
+from napari_glioma.export.lettering import line_height, text_width, wrap, write
+from napari_glioma.export.panels import Panels, draw_panels
+from napari_glioma.export.verdict import tissue_in_words
 from napari_glioma.export.view import View
-from napari_glioma.maps.colours import ATTENTION
-from napari_glioma.result import Analysis, Prediction
-from napari_glioma.rois import destination
+from napari_glioma.maps import Legend
+from napari_glioma.result import Analysis
+from napari_glioma.rois import Annotations, destination
 from napari_glioma.slide import Slide
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+_GAP, _HEADLINE, _TEXT, _SMALL = 20, 28, 15, 12
+"""In pixels."""
+_INK, _FAINT, _NOTICE, _FRAME = "#1c2430", "#5b6675", "#9a5b00", "#d5dae1"
 
-# In pixels. Panels are placed by hand so that each is shown pixel for pixel.
-_DPI, _PANEL, _GAP, _HEADER, _TITLE, _LEGEND = 150, 720, 36, 150, 46, 84
-_LEGEND_LETTERS = 76
-_INK, _FAINT = "#1c2430", "#5b6675"
+_Line = tuple[str, int, str, bool]
+"""Its text, size and colour, and whether it is bold."""
 
 
 def export_overview(
-    path: str | Path, slide: Slide, analysis: Analysis, prediction: Prediction | None = None, *, overwrite: bool = False
+    path: str | Path,
+    slide: Slide,
+    analysis: Analysis,
+    annotations: Annotations | None = None,
+    *,
+    overwrite: bool = False,
 ) -> None:
-    """Write a PNG."""
-    from matplotlib.figure import Figure  # Slow to import, and only needed here.
+    """Write a PNG of `slide` and its `analysis` to `path`, which is replaced only with `overwrite`.
 
-    path = destination(path, overwrite)
-    headline, detail = _caption(analysis, verdict(slide, analysis, prediction))
-    view = tissue_view(slide, analysis, _PANEL)
-    panels = [Panel("H&E", "", pixels := view.read()), *map_panels(view, pixels, analysis)]
-    attention = [panel for panel in panels if panel.is_attention]
-    panels = [*(panel for panel in panels if not panel.is_attention), *attention]
-
-    columns, row_height = min(max(len(panels), 2), 3), _TITLE + view.size[1] + _LEGEND
-    width, height = _GAP + columns * (_PANEL + _GAP), _HEADER + math.ceil(len(panels) / columns) * row_height
-    figure = Figure((width / _DPI, height / _DPI), _DPI)
-    figure.text(_GAP / width, 1 - 62 / height, headline, size=17, weight="bold", color=_INK, parse_math=False)
-    detail = textwrap.fill(detail, 62 * columns)
-    figure.text(_GAP / width, 1 - 82 / height, detail, size=10, color=_FAINT, va="top", parse_math=False)
-    for place, panel in enumerate(panels):
-        row, column = divmod(place, columns)
-        left, bottom = _GAP + column * (_PANEL + _GAP), height - _HEADER - (row + 1) * row_height + _LEGEND
-        _draw(figure.add_axes((left / width, bottom / height, _PANEL / width, view.size[1] / height)), panel, view)
-    with atomic_write(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=_DPI, facecolor="white", pil_kwargs={"compress_level": 1})
+    If the review's `annotations` are given, a call that was reached without their marks is not shown.
+    """
+    write_overview(destination(path, overwrite), draw_panels(slide, analysis, annotations))
 
 
-def _caption(analysis: Analysis, prediction: Prediction) -> tuple[str, str]:
-    if prediction.status != "called":
-        return "No call", prediction.reason or ""
-    calls = [
-        f"{task.full_name(result.call)} ({percent(result.probabilities[result.call])})"
-        for task in analysis.tasks
-        if (result := prediction.tasks[task.name]).call
+def write_overview(path: Path, panels: Panels) -> None:
+    assert panels.analysis
+    shown, (width, height) = [panels.tissue, *panels.others], panels.view.size
+    columns = max(math.ceil(len(shown) / 2), 3)
+    header = [
+        (line, size, colour, bold)
+        for text, size, colour, bold in _caption(panels.analysis)
+        for line in wrap(text, columns * (width + _GAP) - _GAP, size, bold)
     ]
-    differential = ", ".join(prediction.tasks[analysis.tasks[0].name].differential)
-    tissue = f"{prediction.tissue_mm2:.1f} mm² of tissue, {prediction.unfamiliar_fraction:.0%} of it unfamiliar"
-    return "  ·  ".join(calls), f"Differential: {differential}.  {tissue}.  Model: {analysis.provenance.model_name}."
+    keys = [_scale_bar(panels.view), *(_key(panel.legend, width) for panel in panels.others)]
+    top = 2 * _GAP + sum(line_height(size) for _, size, _, _ in header)
+    row_height = line_height(_TEXT) + height + 6 + max(key.height for key in keys) + _GAP // 2
+    rows = math.ceil(len(shown) / columns)
+    page = Image.new("RGB", (_GAP + columns * (width + _GAP), top + rows * row_height), "white")
+
+    y = _GAP
+    for text, size, colour, bold in header:
+        write(page, (_GAP, y), text, size, colour, bold)
+        y += line_height(size)
+    for place, (panel, key) in enumerate(zip(shown, keys, strict=True)):
+        x, y = _GAP + place % columns * (width + _GAP), top + place // columns * row_height
+        size = min(_TEXT, _TEXT * width // text_width(panel.title, _TEXT, True))
+        write(page, (x, y), panel.title, max(size, 6), _INK, True)
+        y += line_height(_TEXT)
+        page.paste(_FRAME, (x - 1, y - 1, x + width + 1, y + height + 1))
+        page.paste(panel.picture, (x, y))
+        page.paste(key, (x, y + height + 6))
+    with atomic_write(path) as scratch:
+        page.save(scratch, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
 
 
-def _draw(axes: "Axes", panel: Panel, view: View) -> None:
-    from matplotlib.colors import LinearSegmentedColormap
-    from matplotlib.patches import Patch, Rectangle
+def _caption(analysis: Analysis) -> list[_Line]:
+    prediction = analysis.prediction
+    lines: list[_Line] = [(prediction.headline or "No call", _HEADLINE, _INK, True)]
+    if prediction.status == "called":
+        calls = []
+        for task in analysis.tasks:
+            result = prediction.tasks[task.name]
+            classes = (f"{task.full_name(name)} {percent(result.probabilities[name])}" for name in result.differential)
+            calls.append(f"{task.name.capitalize()}: {', '.join(classes)}.")
+        lines.append((" ".join(calls), _TEXT, _INK, False))
+    notices = (prediction.reason, prediction.conflict, prediction.known_glioma and ON_THEIR_WORD)
+    lines += [(notice, _TEXT, _NOTICE, False) for notice in notices if isinstance(notice, str)]
+    return [*lines, (f"{tissue_in_words(prediction)} Model: {analysis.provenance.model_name}.", _TEXT, _FAINT, False)]
 
-    width, height = view.size
-    axes.imshow(panel.pixels, extent=(0, width, height, 0), interpolation="nearest", aspect="auto")
-    axes.set(xticks=[], yticks=[])
-    axes.spines[:].set_color("#d5dae1")
-    axes.set_title(f"{panel.title} {panel.subject}", loc="left", size=10.5, weight="bold", color=_INK, parse_math=False)
-    if panel.is_attention:
-        ramp = axes.inset_axes((0, -28 / height, 0.5, 14 / height))
-        ramp.imshow([range(256)], LinearSegmentedColormap.from_list("attention", ATTENTION), aspect="auto")
-        ramp.axis("off")
-        for x, words, side in ((0, "least attended", "left"), (1, "most attended", "right")):
-            ramp.text(x, -0.5, words, transform=ramp.transAxes, ha=side, va="top", size=8.5, color=_FAINT)
-    elif panel.swatches:
-        handles = [Patch(color=colour, label=name.replace("$", r"\$")) for name, colour in panel.swatches.items()]
-        per_row = max(_LEGEND_LETTERS * len(handles) // sum(len(name) + 5 for name in panel.swatches), 1)
-        style = {"frameon": False, "handlelength": 0.9, "handletextpad": 0.4, "columnspacing": 1.2, "borderpad": 0}
-        axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(-0.012, 0), ncols=per_row, fontsize=8.5, **style)
-    else:
-        length, caption = view.scale_bar()
-        axes.add_patch(Rectangle((0, height + 18), length, 6, color=_INK, linewidth=0, clip_on=False))
-        axes.text(length + 12, height + 22, caption, va="center", size=8.5, color=_INK)
+
+def _scale_bar(view: View) -> Image.Image:
+    length, caption = view.scale_bar()
+    key = Image.new("RGB", (view.size[0], line_height(_SMALL)), "white")
+    key.paste(_INK, (0, 6, round(length), 10))
+    write(key, (round(length) + 8, 0), caption, _SMALL, _INK)
+    return key
+
+
+def _key(legend: Legend, width: int) -> Image.Image:
+    """A legend as a picture: its ramp or its swatches, and then its note."""
+    step, notes = line_height(_SMALL), wrap(legend.note, width, _SMALL)
+    key = Image.new("RGB", (width, step * (1 + len(legend.swatches) + len(notes))), "white")
+    x = y = 0
+    if gradient := legend.gradient:
+        write(key, (0, 0), gradient.low, _SMALL, _INK)
+        x, length = text_width(gradient.low, _SMALL) + 6, width // 3
+        key.paste(Image.fromarray(legend.colours(np.linspace(0, 1, length))[None]).resize((length, 10)), (x, 3))
+        write(key, (x + length + 6, 0), gradient.high, _SMALL, _INK)
+    for caption, colour in legend.swatches.items():
+        length = 14 + text_width(caption, _SMALL)
+        if x and x + length > width:
+            x, y = 0, y + step
+        key.paste(colour, (x, y + 3, x + 10, y + 13))
+        write(key, (x + 14, y), caption, _SMALL, _INK)
+        x += length + 10
+    y += step if x else 0
+    for note in notes:
+        write(key, (0, y), note, _SMALL, _FAINT)
+        y += step
+    return key.crop((0, 0, width, y))

@@ -1,65 +1,79 @@
-"""The maps painted over the tissue, for the overview picture and the report."""
+"""The tissue and the maps painted over it, drawn once for both the overview picture and the report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from napari_glioma.export.red_cell import SCALE_CHECK_CAPTION, scale_check
+from napari_glioma.export.verdict import verdict
 from napari_glioma.export.view import View, extent
-from napari_glioma.maps.colours import ATTENTION, UNFAMILIAR, UNREADABLE, class_colours, shade
+from napari_glioma.maps import Legend, MapLayer, main_maps
 from napari_glioma.result import Analysis
+from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 
 _OPACITY = 0.8
+_LEAST_WIDTH, _MOST_WIDTH = 320, 600
+"""In pixels. Between the two, a small image is not enlarged, which would cost time and show no more."""
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     title: str
-    subject: str
-    """The scale or the task."""
-    pixels: NDArray[np.uint8]
-    is_attention: bool = False
-    """Whether its legend is the attention ramp."""
-    swatches: dict[str, str] = field(default_factory=dict)
+    picture: Image.Image
+    legend: Legend
 
 
-def tissue_view(slide: Slide, analysis: Analysis | None, width: int, *also: tuple[float, ...]) -> View:
-    """The analysed tissue and any further boxes, or else the whole slide, in a frame that is neither tall nor flat."""
+@dataclass(frozen=True, eq=False)
+class Panels:
+    analysis: Analysis | None
+    """What may be shown of it."""
+    view: View
+    tissue: Panel
+    others: list[Panel]
+    """The maps, and then the check of a µm/px that was typed. All have the view's size."""
+
+
+def draw_panels(slide: Slide, analysis: Analysis | None, annotations: Annotations | None = None) -> Panels:
+    """The pictures of `slide` and its `analysis`, framed so as to hold the confirmed regions of `annotations` too."""
+    analysis = verdict(slide, analysis, annotations) if analysis else None
+    regions = [roi.geometry.bounds for roi in annotations.rois if roi.status == "confirmed"] if annotations else []
+    view = _tissue_view(slide, analysis, regions)
+    tissue = Image.fromarray(view.read())
+    grey = tissue.convert("L").convert("RGB")
+    others = [Panel(layer.title, paint(layer, view, grey), layer.legend) for layer in _layers(analysis)]
+    if getattr(slide, "mpp_given", False) and slide.spacing:
+        picture = Image.fromarray(scale_check(slide, size=view.size))
+        others.append(Panel(f"At the typed {slide.mpp:.4g} µm/px", picture, Legend(note=SCALE_CHECK_CAPTION)))
+    return Panels(analysis, view, Panel("H&E", tissue, Legend()), others)
+
+
+def paint(layer: MapLayer, view: View, under: Image.Image) -> Image.Image:
+    """The picture `under` of a view, with each pixel tinted by the layer's field that holds its centre."""
+    tints = layer.pixels()
+    tints[..., 3] = tints[..., 3] * _OPACITY
+    left, top, right, bottom = ((np.reshape(view.box, (2, 2)) - layer.fields.origin) / layer.fields.size).ravel()
+    overlay = Image.fromarray(tints).transform(view.size, Image.Transform.EXTENT, (left, top, right, bottom))
+    painted = under.copy()
+    painted.paste(overlay, mask=overlay)
+    return painted
+
+
+def _layers(analysis: Analysis | None) -> list[MapLayer]:
+    """Without a call there is no map of the classes, since that would suggest a subtype all the same."""
+    if not analysis or not len(analysis.maps.all_uses()[0]):
+        return []
+    return main_maps(analysis if analysis.prediction.status == "called" else replace(analysis, tasks=()))
+
+
+def _tissue_view(slide: Slide, analysis: Analysis | None, regions: list[tuple[float, ...]]) -> View:
+    """The analysed tissue and the regions' boxes, or else the whole slide, in a frame that is neither tall nor flat."""
     slide.build_overview()
     box = np.array([0, 0, slide.width, slide.height])
-    if analysis and len(analysis.maps.finest):
-        boxes = np.vstack([analysis.maps.finest.boxes, analysis.maps.unreadable.boxes, *also])
+    if analysis and len(fields := analysis.maps.all_uses()[0]):
+        boxes = np.vstack([fields.boxes, *regions])
         box = np.hstack([boxes[:, :2].min(0), boxes[:, 2:].max(0)]).clip(0, np.tile(box[2:], 2))
     across, down = extent(slide, box)
+    width = round(np.clip(max(box[2:] - box[:2]), _LEAST_WIDTH, _MOST_WIDTH))
     return View.fitted(slide, box, (width, round(width * np.clip(down / max(across, 1), 0.45, 0.8))), margin=0.02)
-
-
-def map_panels(view: View, pixels: NDArray[np.uint8], analysis: Analysis) -> list[Panel]:
-    """Attention at each scale, then each task's likeliest classes, over `pixels` of the view turned grey."""
-    maps, grey = analysis.maps, Image.fromarray(pixels).convert("L").convert("RGB")
-    if not len(maps.finest) + len(maps.unreadable):
-        return []
-    ramp = 255 * shade(np.linspace(0, 1, 256), ATTENTION)[:, :3]
-    off_tissue = np.isnan(view.spread(maps.finest, 0))
-    panels = []
-    for attention in maps.attention:
-        places = np.where(off_tissue, np.nan, view.spread(attention.fields, attention.ranks() * 255))
-        panels.append(Panel("Attention at", attention.fields.scale.label, _paint(grey, places, ramp), True))
-    for task in analysis.tasks:
-        colours = [*class_colours(task.classes).values(), UNFAMILIAR, UNREADABLE]
-        likeliest = np.where(maps.unfamiliar, len(colours) - 2, maps.instances[task.name].argmax(1))
-        places = np.fmax(view.spread(maps.finest, likeliest), view.spread(maps.unreadable, len(colours) - 1))
-        palette = np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
-        names = [*task.classes, "unfamiliar", *(["unreadable"] if len(maps.unreadable) else [])]
-        swatches = dict(zip(names, colours, strict=False))
-        panels.append(Panel("Class map:", task.name, _paint(grey, places, palette), swatches=swatches))
-    return panels
-
-
-def _paint(grey: Image.Image, places: NDArray[np.float32], palette: NDArray) -> NDArray[np.uint8]:
-    """Tint each pixel with the palette's colour at its place, if it has one."""
-    tint = Image.fromarray(palette.round().astype(np.uint8).take(np.nan_to_num(places).astype(int), 0))
-    opacity = Image.fromarray(~np.isnan(places) * np.uint8(255 * _OPACITY))
-    return np.asarray(Image.composite(tint, grey, opacity))

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import shapely
 
-from napari_glioma.export.measurements import model_measurements, probabilities_alone, sizes
-from napari_glioma.export.verdict import verdict
+from napari_glioma.export.measurements import model_measurements, sizes
 from napari_glioma.result import Analysis, Prediction
 from napari_glioma.rois import FORMATS, Annotations, destination, read_annotations, write_annotations
 from napari_glioma.rois.table import describe, write_table
@@ -21,7 +20,6 @@ def export_regions(
     slide: Slide | None,
     annotations: Annotations,
     analysis: Analysis | None = None,
-    prediction: Prediction | None = None,
     *,
     region_calls: Mapping[str, Prediction] | None = None,
     format: str | None = None,
@@ -32,11 +30,8 @@ def export_regions(
     spacing, origin = (slide.spacing, slide.bounds_origin) if slide else (None, (0, 0))
     measured = {roi.id: sizes(roi, spacing) for roi in annotations.rois}
     if slide and analysis:
-        called = verdict(slide, analysis, prediction, annotations).status == "called"
-        for key, values in model_measurements(annotations.rois, analysis, probabilities=called).items():
+        for key, values in model_measurements(slide, annotations, analysis, region_calls).items():
             measured[key] |= values
-    for key, call in (region_calls or {}).items():
-        measured[key] |= probabilities_alone(call)
     if (format or path.suffix.lower().removeprefix(".")) == "csv":
         centres = {roi.id: roi.geometry.centroid for roi in annotations.rois}
         places = {key: {"x_px": round(centre.x, 2), "y_px": round(centre.y, 2)} for key, centre in centres.items()}

@@ -5,27 +5,27 @@ import io
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 
 import jinja2
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from PIL import Image
 
+from napari_glioma import __version__
 from napari_glioma.core.files import write_text
-from napari_glioma.export.panels import map_panels, tissue_view
-from napari_glioma.export.verdict import percent, verdict
+from napari_glioma.core.wording import ON_THEIR_WORD, percent
+from napari_glioma.export.panels import Panels, draw_panels
+from napari_glioma.export.verdict import regions_to_show, tissue_in_words
 from napari_glioma.export.view import View
-from napari_glioma.maps.colours import ATTENTION
+from napari_glioma.maps import Gradient
 from napari_glioma.result import Analysis, Prediction
 from napari_glioma.rois import Annotations, Roi, destination
 from napari_glioma.slide import Slide
 
 PICTURED_REGIONS = 30
 """Further regions are listed without a picture."""
-_OVERVIEW_WIDTH = 720
 _REGION_SIZE = (400, 300)
 _LEAST_REGION_UM = 100
 
@@ -36,52 +36,67 @@ def export_report(
     analysis: Analysis | None = None,
     annotations: Annotations | None = None,
     conclusion: str = "",
-    prediction: Prediction | None = None,
     *,
     region_calls: Mapping[str, Prediction] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write an HTML page. Where regions are marked as artefact, pass the `prediction` without them, or get no call.
+    """Write an HTML page about `slide` to `path`, which is replaced only with `overwrite`.
 
-    `region_calls` holds, by region id, what the model makes of that region alone.
+    It holds the `analysis`, the confirmed regions of `annotations` and the pathologist's `conclusion`. A call that was
+    reached without the marks in `annotations` is not shown. `region_calls` holds, by region id, what the model makes of
+    that region alone.
     """
-    path, annotations = destination(path, overwrite), annotations or Annotations()
-    confirmed = [roi for roi in annotations.rois if roi.status == "confirmed"]
-    prediction = verdict(slide, analysis, prediction, annotations) if analysis else None
-    view = tissue_view(slide, analysis, _OVERVIEW_WIDTH, *(roi.geometry.bounds for roi in confirmed))
-    pixels = view.read()
+    path = destination(path, overwrite)
+    write_report(path, draw_panels(slide, analysis, annotations), annotations, conclusion, region_calls)
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters |= {"jpeg": _jpeg, "outline": _outline, "percent": percent, "size": _size}
-    page = environment.get_template("report.html").render(
+
+def write_report(
+    path: Path,
+    panels: Panels,
+    annotations: Annotations | None = None,
+    conclusion: str = "",
+    region_calls: Mapping[str, Prediction] | None = None,
+) -> None:
+    slide, annotations = panels.view.slide, annotations or Annotations()
+    confirmed = [roi for roi in annotations.rois if roi.status == "confirmed"]
+    views = [
+        View.fitted(slide, roi.geometry.bounds, _REGION_SIZE, margin=0.08, least=_LEAST_REGION_UM)
+        for roi in confirmed[:PICTURED_REGIONS]
+    ]
+    page = _template().render(
         slide=slide,
-        analysis=analysis,
-        prediction=prediction,
+        analysis=panels.analysis,
+        panels=panels,
         conclusion=conclusion.strip(),
-        view=view,
-        pixels=pixels,
-        panels=map_panels(view, pixels, analysis) if analysis else [],
-        ramp=", ".join(f"rgb({red:.0%} {green:.0%} {blue:.0%})" for red, green, blue, _ in ATTENTION),
         confirmed=confirmed,
-        region_calls=(region_calls or {}) if analysis else {},
-        close_ups=[
-            View.fitted(slide, roi.geometry.bounds, _REGION_SIZE, margin=0.08, least=_LEAST_REGION_UM)
-            for roi in confirmed[:PICTURED_REGIONS]
-        ],
+        region_calls=regions_to_show(panels.analysis, annotations, region_calls),
+        close_ups=[(view, Image.fromarray(view.read())) for view in views],
         colour=annotations.colour,
-        artefacts=sum(roi.is_artefact for roi in confirmed),
         statuses=Counter(roi.status for roi in annotations.rois),
+        on_their_word=ON_THEIR_WORD,
         today=date.today(),
-        version=version("napari-glioma"),
+        version=__version__,
     )
     write_text(path, page.encode(errors="replace").decode())  # A file name need not be Unicode.
 
 
-def _jpeg(pixels: NDArray[np.uint8]) -> str:
-    Image.fromarray(pixels).save(encoded := io.BytesIO(), "JPEG", quality=88, subsampling=0)
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"jpeg": _jpeg, "outline": _outline, "percent": percent, "size": _size}
+    environment.filters |= {"stops": _stops, "tissue_in_words": tissue_in_words}
+    return environment.get_template("report.html")
+
+
+def _jpeg(picture: Image.Image) -> str:
+    picture.save(encoded := io.BytesIO(), "JPEG", quality=88, subsampling=0)
     return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+
+
+def _stops(gradient: Gradient) -> str:
+    return ", ".join(f"rgb({red:.0%} {green:.0%} {blue:.0%})" for red, green, blue, _ in gradient.ramp)
 
 
 def _outline(roi: Roi, view: View) -> str:

@@ -5,49 +5,78 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_glioma.core.files import atomic_write
 from napari_glioma.export.verdict import verdict
-from napari_glioma.maps.colours import UNFAMILIAR, UNREADABLE, class_colours
-from napari_glioma.result import Analysis, Prediction
-from napari_glioma.rois import destination, geojson
+from napari_glioma.maps import MapChoice, MapSource, draw
+from napari_glioma.maps.colours import USES, class_colours
+from napari_glioma.result import Analysis, Use
+from napari_glioma.rois import Annotations, destination, geojson
 from napari_glioma.rois.geometry import box_corners
 from napari_glioma.slide import Slide
 
 
 def export_maps(
-    path: str | Path, slide: Slide, analysis: Analysis, prediction: Prediction | None = None, *, overwrite: bool = False
+    path: str | Path,
+    slide: Slide,
+    analysis: Analysis,
+    annotations: Annotations | None = None,
+    *,
+    overwrite: bool = False,
 ) -> None:
-    """GeoJSON with a tile for each of the finest fields, classed by the first task's likeliest class."""
-    path = destination(path, overwrite)
-    called = verdict(slide, analysis, prediction).status == "called"
+    """Write GeoJSON with a tile for each finest field of `analysis` to `path`, which is replaced only with `overwrite`.
+
+    A tile is classed by its likeliest class, or by why it was left out. If the review's `annotations` are given, a call
+    that was reached without their marks is not shown.
+    """
+    path, analysis = destination(path, overwrite), verdict(slide, analysis, annotations)
     with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(geojson.collection(_tiles(slide, analysis, called)))
+        file.writelines(geojson.collection(_tiles(slide, analysis)))
 
 
-def _tiles(slide: Slide, analysis: Analysis, probabilities: bool) -> Iterator[geojson.Json]:
-    maps, first = analysis.maps, analysis.tasks[0]
-    columns = {"unfamiliar": maps.unfamiliar.astype(np.float32), "uncertainty": maps.attention[-1].variance}
-    for attention in maps.attention:
-        holder, label = attention.fields.holding(maps.finest), attention.fields.scale.label
-        columns[f"attention_rank: {label}"] = np.append(attention.ranks(), np.nan)[holder]
-        columns[f"attention: {label}"] = np.append(attention.values(), np.nan)[holder]
-    for task in analysis.tasks if probabilities else ():
-        for name, values in zip(task.classes, maps.instances[task.name].T, strict=True):
-            columns[f"probability: {task.name} {name}"] = np.where(maps.unfamiliar, np.nan, values)
-
-    # The prefix keeps the model's classes apart from a person's.
-    classes = [geojson.classification(f"Model: {name}", c) for name, c in class_colours(first.classes).items()]
-    classes.append(geojson.classification("Model: unfamiliar", UNFAMILIAR))
-    likeliest = np.where(maps.unfamiliar, -1, maps.instances[first.name].argmax(1))
-    for box, label_index, row in zip(maps.finest.boxes, likeliest, np.column_stack([*columns.values()]), strict=True):
-        numbers = {name: float(f"{v:.4g}") for name, v in zip(columns, row.tolist(), strict=True) if math.isfinite(v)}
-        yield _tile(slide, box, classification=classes[label_index], measurements=numbers)
-    for box in maps.unreadable.boxes:
-        yield _tile(slide, box, classification=geojson.classification("Model: unreadable", UNREADABLE))
+def _tiles(slide: Slide, analysis: Analysis) -> Iterator[geojson.Json]:
+    fields, uses = analysis.maps.all_uses()
+    columns = _columns(analysis)
+    rows = np.full((len(fields), len(columns)), np.nan)
+    rows[: len(analysis.maps.finest)] = np.column_stack([*columns.values()])
+    boxes = (fields.boxes - np.tile(slide.bounds_origin, 2)).round(2)
+    for box, use, row, label in zip(boxes.tolist(), uses.tolist(), rows.tolist(), _classes(analysis), strict=True):
+        numbers = {name: float(f"{v:.4g}") for name, v in zip(columns, row, strict=True) if math.isfinite(v)}
+        corners = box_corners(*box)
+        yield {
+            "type": "Feature",
+            "geometry": {"type": "Polygon", "coordinates": [[*corners, corners[0]]]},
+            "properties": {"objectType": "tile", "classification": label, "measurements": {"use": use, **numbers}},
+        }
 
 
-def _tile(slide: Slide, box: np.ndarray, **properties: object) -> geojson.Json:
-    corners = box_corners(*(box - np.tile(slide.bounds_origin, 2)).round(2).tolist())
-    geometry = {"type": "Polygon", "coordinates": [[*corners, corners[0]]]}
-    return {"type": "Feature", "geometry": geometry, "properties": {"objectType": "tile", **properties}}
+def _classes(analysis: Analysis) -> list[geojson.Json]:
+    """Each tile's class. The prefix keeps the model's classes apart from a person's."""
+    maps, task = analysis.maps, analysis.tasks[0]
+    colours = [("usable" if use is Use.VOTES else use.label, USES[use]) for use in Use]
+    chosen = maps.all_uses()[1].astype(int)
+    if analysis.prediction.status == "called":
+        chosen[np.flatnonzero(maps.voting)] = len(colours) + maps.instances[task.name][maps.voting].argmax(1)
+        colours += class_colours(task.classes).items()
+    classes = [geojson.classification(f"Model: {name}", colour) for name, colour in colours]
+    return [classes[index] for index in chosen]
+
+
+def _columns(analysis: Analysis) -> dict[str, NDArray]:
+    """The measurements of the finest fields of tissue. What a map does not draw is NaN."""
+    source, maps = MapSource.of(analysis), analysis.maps
+    finest = maps.attention[-1]
+    columns = {"unfamiliar": maps.unfamiliar, "uncertainty": np.where(finest.attended, finest.variance, np.nan)}
+    for scale, attention in enumerate(maps.attention):
+        label, ranks = attention.fields.scale.label, draw(source, MapChoice("attention", scale)).values
+        weights = np.append(attention.values(), np.nan)[attention.fields.holding(maps.finest)]
+        columns[f"attention_rank: {label}"] = ranks
+        columns[f"attention: {label}"] = np.where(np.isnan(ranks), np.nan, weights)
+    for index, task in enumerate(analysis.tasks if source.called else ()):
+        for name in task.classes:
+            layer = draw(source, MapChoice("predictions", task=index, class_name=name))
+            columns[f"probability: {task.name} {name}"] = layer.values
+    if analysis.prediction.known_glioma:
+        columns["known_glioma"] = np.ones(len(maps.finest))
+    return columns

@@ -1,26 +1,61 @@
-"""Which prediction an export may show."""
+"""What an export may show of an analysis."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.result import Analysis, Prediction, TaskResult
+from napari_glioma.core.wording import percent
+from napari_glioma.result import Analysis, Marks, Prediction, TaskResult, Use
+from napari_glioma.review import marks_from
 from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 
+_STALE = "The result was reached without the review’s present marks. Analyse the slide again to take them in."
 
-def verdict(
-    slide: Slide, analysis: Analysis, prediction: Prediction | None, annotations: Annotations | None = None
-) -> Prediction:
-    """`prediction`, or else the whole slide's. A call that still counts tissue marked as artefact is withheld."""
+
+def verdict(slide: Slide, analysis: Analysis, annotations: Annotations | None) -> Analysis:
+    """The `analysis` of `slide`, with its call withheld if that was reached without the marks in `annotations`."""
     if analysis.provenance.slide_fingerprint != slide.fingerprint:
         raise GliomaError(f"This analysis is not of {slide.name}. Analyse the slide, then export again.")
-    prediction = prediction or analysis.prediction
-    artefacts = annotations.artefacts() if annotations else None
-    if prediction != analysis.prediction or artefacts is None or not analysis.maps.finest.within(artefacts).any():
-        return prediction
-    reason = "The result was reached before regions were marked as artefact. Analyse again to leave them out."
+    prediction = analysis.prediction
+    if annotations is None or prediction.status != "called" or _follows(analysis, marks_from(annotations)):
+        return analysis
     tasks = {name: TaskResult(probabilities=each.probabilities) for name, each in prediction.tasks.items()}
-    return prediction.model_copy(update={"status": "withheld", "reason": reason, "tasks": tasks})
+    no_call = {"status": "withheld", "reason": _STALE, "headline": None, "conflict": None, "known_glioma": False}
+    return replace(analysis, prediction=prediction.model_copy(update={**no_call, "tasks": tasks}))
 
 
-def percent(probability: float) -> str:
-    """Never 0% or 100%, which no model can claim."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+def regions_to_show(
+    analysis: Analysis | None, annotations: Annotations, region_calls: Mapping[str, Prediction] | None
+) -> dict[str, Prediction]:
+    """Those of `region_calls` that may be shown: none on a slide without a call, and none for what is no tumour."""
+    if not region_calls or not analysis or analysis.prediction.status != "called":
+        return {}
+    rois = (roi for roi in annotations.rois if roi.id in region_calls and roi.tissue_type in (None, "tumour"))
+    return {roi.id: region_calls[roi.id] for roi in rois}
+
+
+def tissue_in_words(prediction: Prediction) -> str:
+    """How much tissue there is, and how much was left out for what."""
+    left_out = [f"{area:.3g} mm² {reason}" for reason, area in prediction.left_out_mm2.items() if area]
+    words = f"{prediction.tissue_mm2:.3g} mm² of tissue." + (f" Left out: {', '.join(left_out)}." if left_out else "")
+    if prediction.unreadable_fraction:
+        words += f" {percent(prediction.unreadable_fraction)} could not be read from the file."
+    return words
+
+
+def _follows(analysis: Analysis, marks: Marks) -> bool:
+    """Whether the mask leaves out all that the marks leave out, and blames them for nothing else."""
+    maps = analysis.maps
+    marked = maps.use == Use.MARKED
+    left_out = maps.finest.within(marks.left_out)
+    outside = ~maps.finest.within(marks.tumour) if marks.known_glioma and marks.tumour else np.zeros_like(marked)
+    # Tumour regions without usable tissue are passed over.
+    barred = left_out | outside if (maps.usable & ~outside).any() else left_out
+    return (
+        analysis.prediction.known_glioma == marks.known_glioma
+        and not (maps.voting & barred).any()
+        and not (marked & ~left_out & ~outside).any()
+    )

@@ -8,7 +8,6 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from napari_glioma.result import Fields
 from napari_glioma.slide import Slide
 
 
@@ -48,16 +47,6 @@ class View:
     def place(self, geometry: shapely.Geometry) -> shapely.Geometry:
         """In this picture's pixels."""
         return shapely.transform(geometry, lambda xy: (xy - self.corner) / self.step)
-
-    def spread(self, fields: Fields, values: ArrayLike) -> NDArray[np.float32]:
-        """(height, width): the value of the field under each pixel's centre, or NaN."""
-        grid = np.pad(fields.raster(values), 1, constant_values=np.nan)
-        columns, rows = (
-            (self.corner[axis] + (np.arange(self.size[axis]) + 0.5) * self.step[axis] - fields.origin[axis])
-            // fields.size[axis]
-            for axis in (0, 1)
-        )
-        return grid.take(rows.astype(int) + 1, 0, mode="clip").take(columns.astype(int) + 1, 1, mode="clip")
 
     def scale_bar(self) -> tuple[float, str]:
         """A round length of up to a quarter of the width: how many pixels long it is, and its caption."""

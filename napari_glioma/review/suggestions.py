@@ -1,23 +1,28 @@
 """The places that most deserve a pathologist's look."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from napari_glioma.core.scale import objective_for
-from napari_glioma.result import Analysis, Prediction
+from napari_glioma.result import Analysis, Fields, Marks
 from napari_glioma.rois import Roi, stable_id
 from napari_glioma.rois.geometry import box_corners
 
 PER_REASON = 3
-LEAST_TISSUE = 0.25
-"""The part of a field that must be tissue with a vote."""
-APART_UM = 256
-"""Regions of like size that lie closer than this share one view, and so are near-duplicates."""
+LEAST_SIDE_UM = 256
+"""A smaller square holds too few cells to judge."""
+LEAST_TISSUE = 2 / 3
+"""The part of a square that must be tissue with a vote."""
+APART_UM = 128
+"""Squares that lie closer than this share one view, and so are near-duplicates."""
+_EVIDENCE_POWER = 20
+_NO_MARKS = Marks()
 
 
 @dataclass(frozen=True)
@@ -33,33 +38,32 @@ class _Candidates:
     name: str
     reason: str
     side_um: float
+    magnification: float
     boxes: NDArray[np.float64]
     """(n, 4), best first."""
 
 
-def suggest(
-    analysis: Analysis, prediction: Prediction | None = None, excluded: shapely.Geometry | None = None
-) -> list[Suggestion]:
+def suggest(analysis: Analysis, marks: Marks = _NO_MARKS) -> list[Suggestion]:
     """The best region for each reason, then the second best for each, and so on.
 
     The reasons are the evidence for each class of the first task's differential, and the attention at each scale.
-    Fields that do not vote are passed over, unless the call is withheld: then there is only attention to go by.
+    Without a call there is only attention to go by, over all usable tissue.
+
+    Pass the `analysis` that was made without any regions, so that marking one moves no other suggestion. Those that
+    `marks` mostly leave out are dropped.
     """
-    maps, prediction = analysis.maps, prediction or analysis.prediction
+    maps = analysis.maps
     if not len(maps.finest):
         return []
-    usable = np.ones(len(maps.finest), bool) if excluded is None else ~maps.finest.within(excluded)
-    if prediction.status == "called":
-        usable &= ~maps.unfamiliar
-    reasons = [*_evidence(analysis, prediction, usable), *_attention(analysis, usable)]
-    gap = APART_UM / np.array(analysis.provenance.spacing)
+    worthy = maps.tissue * (maps.voting if analysis.prediction.status == "called" else maps.usable)
+    reasons = [*_evidence(analysis, worthy), *_attention(analysis, worthy)]
+    gap = APART_UM / np.array(analysis.provenance.spacing) - 1e-6
 
     chosen: list[tuple[_Candidates, NDArray[np.float64]]] = []
     for candidates in reasons * PER_REASON:
         boxes = candidates.boxes
-        for other, box in chosen:
-            if 0.5 <= other.side_um / candidates.side_um <= 2:
-                boxes = boxes[((boxes[:, :2] >= box[2:] + gap) | (boxes[:, 2:] <= box[:2] - gap)).any(1)]
+        for _, box in chosen:
+            boxes = boxes[((boxes[:, :2] >= box[2:] + gap) | (boxes[:, 2:] <= box[:2] - gap)).any(1)]
         if len(boxes):
             chosen.append((candidates, boxes[0]))
 
@@ -76,32 +80,43 @@ def suggest(
             status="suggested",
             reason=candidates.reason,
         )
-        suggestions.append(Suggestion(roi, objective_for(candidates.side_um)))
+        if roi.geometry.intersection(marks.left_out).area <= roi.geometry.area * (1 - LEAST_TISSUE):
+            suggestions.append(Suggestion(roi, candidates.magnification))
     return suggestions
 
 
-def _evidence(analysis: Analysis, prediction: Prediction, usable: NDArray[np.bool_]) -> Iterator[_Candidates]:
-    """Blocks of two by two fields, since a lone field's probability is noisy."""
-    fields, task = analysis.maps.finest, analysis.tasks[0]
-    rows, columns = fields.cells[usable].T
-    boxes = fields.boxes[usable] + (0, 0, *fields.size)
-    for name in prediction.tasks[task.name].differential:
-        probability = analysis.maps.instances[task.name][:, task.classes.index(name)]
-        grid = np.pad(fields.raster(probability * usable, fill=0), (0, 1))
-        scores = np.sum([grid[rows + down, columns + across] for down in (0, 1) for across in (0, 1)], axis=0)
+def _evidence(analysis: Analysis, worthy: NDArray[np.float32]) -> Iterator[_Candidates]:
+    maps, task = analysis.maps, analysis.tasks[0]
+    for name in analysis.prediction.tasks[task.name].differential:
+        squares = _squares(maps.finest, maps.instances[task.name][:, task.classes.index(name)] * worthy, worthy)
         reason = f"Strongest evidence for {task.full_name(name)}"
-        yield _Candidates(f"{name} evidence", reason, 2 * fields.scale.field_um, _best_first(boxes, scores))
+        yield _Candidates(f"{name} evidence", reason, LEAST_SIDE_UM, _EVIDENCE_POWER, squares)
 
 
-def _attention(analysis: Analysis, usable: NDArray[np.bool_]) -> Iterator[_Candidates]:
+def _attention(analysis: Analysis, worthy: NDArray[np.float32]) -> Iterator[_Candidates]:
+    finest = analysis.maps.finest
     for attention in analysis.maps.attention:
-        fields = attention.fields
-        holder = fields.holding(analysis.maps.finest)
-        held = holder >= 0
-        room = (fields.scale.field_um / analysis.maps.finest.scale.field_um) ** 2
-        solid = np.bincount(holder[held], (analysis.maps.tissue * usable)[held], len(fields)) >= LEAST_TISSUE * room
-        boxes = _best_first(fields.boxes[solid], attention.values()[solid])
-        yield _Candidates("Attention", f"Most attended at {fields.scale.label}", fields.scale.field_um, boxes)
+        fields, side_um = attention.fields, attention.fields.scale.field_um
+        holder = fields.holding(finest)
+        fields_held = (side_um / finest.scale.field_um) ** 2
+        if side_um < LEAST_SIDE_UM:
+            boxes = _squares(finest, np.append(attention.values(), 0)[holder] * worthy, worthy)
+        else:
+            share = np.bincount(holder[holder >= 0], worthy[holder >= 0], len(fields)) / fields_held
+            solid = (share >= LEAST_TISSUE) & attention.attended
+            boxes = _best_first(fields.boxes[solid], attention.values()[solid])
+        reason = f"Most attended at {fields.scale.label}"
+        yield _Candidates("Attention", reason, max(side_um, LEAST_SIDE_UM), objective_for(side_um), boxes)
+
+
+def _squares(fields: Fields, scores: NDArray, worthy: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Squares of the least side that are mostly worthy, best first. Their middles count most, which centres a peak."""
+    span = min(math.ceil(LEAST_SIDE_UM / fields.scale.field_um), *fields.shape)
+    tent = np.minimum(np.arange(span) + 1, span - np.arange(span))
+    score, share = (sliding_window_view(fields.raster(each, fill=0), (span, span)) for each in (scores, worthy))
+    solid = share.mean((2, 3)) >= LEAST_TISSUE
+    corners = fields.origin + np.argwhere(solid)[:, ::-1] * np.array(fields.size)
+    return _best_first(np.hstack([corners, corners + np.multiply(span, fields.size)]), score[solid] @ tent @ tent)
 
 
 def _best_first(boxes: NDArray[np.float64], scores: NDArray) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@ import csv
 import errno
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from napari_glioma.export import convert, export_maps, export_overview, export_p
 from napari_glioma.result import Use
 from napari_glioma.rois import Annotations, Roi, read_annotations
 from tests.analyses import random_analysis
+from tests.export.marks import leaving_out
 from tests.rois.shapes import square
 
 
@@ -57,6 +59,34 @@ def test_no_probabilities_leave_a_withheld_slide_or_an_unfamiliar_region(tmp_pat
         for text in (path.read_text(encoding="utf-8") for path in tmp_path.iterdir()):
             assert "attention" in text
             assert "probability" not in text
+            assert "GBM" not in text
+
+
+def test_what_is_no_tumour_gets_no_probabilities(tmp_path, slide, analysis):
+    rois = tuple(
+        square(200 * n, class_name=name) for n, name in enumerate(("Tumour", "Necrosis", "normal", "Artifact"))
+    )
+    calls = dict.fromkeys((roi.id for roi in rois), analysis.prediction)
+    marked = leaving_out(analysis, *rois[1:])
+    for each, expected in ((marked, [True, False, False, False]), (analysis, [False] * 4)):
+        export_regions(tmp_path / "a.csv", slide, Annotations(rois), each, region_calls=calls, overwrite=True)
+        rows = table(tmp_path / "a.csv")
+        assert [any(value for name, value in row.items() if "probability" in name) for row in rows] == expected
+
+
+def test_tiles_say_what_was_left_out_and_give_it_no_attention(tmp_path, slide, analysis):
+    maps = analysis.maps
+    maps.use[:3] = Use.VOTES, Use.OUT_OF_FOCUS, Use.NOT_GLIOMA
+    maps.attention[-1].weights[~maps.voting] = 0
+    inked = replace(maps.inked, cells=np.array([[0, 0]], np.int32))
+    export_maps(tmp_path / "maps.geojson", slide, replace(analysis, maps=replace(maps, inked=inked)))
+    tiles = [each["properties"] for each in features(tmp_path / "maps.geojson")]
+    assert [(each["classification"]["name"], each["measurements"]) for each in (*tiles[1:3], tiles[-1])] == [
+        ("Model: out of focus", {"use": 3, "unfamiliar": 0}),
+        ("Model: not glioma", {"use": 5, "unfamiliar": 0}),
+        ("Model: pen or stain", {"use": 2}),
+    ]
+    assert "probability: subtype GBM" in tiles[0]["measurements"]
 
 
 def test_formulas_stay_text_and_statuses_stay_apart(tmp_path):

@@ -7,15 +7,20 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.measure import label, regionprops
 
-from napari_glioma.export import export_overview, export_report
-from napari_glioma.export.panels import map_panels
+from napari_glioma.export import export_overview, export_report, scale_check
+from napari_glioma.export.panels import paint
 from napari_glioma.export.view import View
+from napari_glioma.maps import MapChoice, MapSource, draw
 from napari_glioma.maps.colours import class_colours
 from napari_glioma.result import Use
 from napari_glioma.rois import Annotations, Roi
+from napari_glioma.slide import open_slide
 from tests.analyses import SUBTYPES, random_analysis
+from tests.export.marks import leaving_out
 from tests.rois.shapes import square
+from tests.slides import glass, write_slide
 
 
 class Page(HTMLParser):
@@ -36,8 +41,9 @@ class Page(HTMLParser):
 
 @pytest.fixture
 def report(tmp_path, slide):
-    def report(analysis=None, rois=(), **options):
-        export_report(tmp_path / "r.html", slide, analysis, Annotations(tuple(rois)), overwrite=True, **options)
+    def report(analysis=None, rois=(), known_glioma=False, **options):
+        annotations = Annotations(tuple(rois), known_glioma=known_glioma)
+        export_report(tmp_path / "r.html", slide, analysis, annotations, overwrite=True, **options)
         return Page((tmp_path / "r.html").read_text(encoding="utf-8"))
 
     return report
@@ -50,14 +56,14 @@ def test_the_report_holds_the_result_the_confirmed_regions_and_all_its_pictures(
         Roi("point", [(9, 9), (20, 20)]),
         square(name="pending", status="suggested"),
     ]
-    page = report(analysis, rois, conclusion="I agree")
+    page = report(leaving_out(analysis, rois[0]), rois, conclusion="I agree")
     for words in ("case & co", "Glioblastoma", "80%", "GBM, AA", "Grade: 4", "I agree", "Model random"):
         assert words in page.text
     for words in ("1. Necrosis", "0.04 mm²", "palisading", "100 µm", "40x (read at 2 µm/px)", "awaiting review (1)"):
         assert words in page.text
     assert "pending" not in page.text
     assert page.text.count("research use") == 1
-    assert [link[:11] for link in page.links] == ["data:image/"] * (6 + 3)
+    assert [link[:11] for link in page.links] == ["data:image/"] * (7 + 3)
 
 
 def test_typed_text_stays_text(report):
@@ -72,19 +78,54 @@ def test_a_withheld_report_gives_the_reason_and_no_probabilities(report, withhel
     page = report(withheld)
     assert withheld.prediction.reason in page.text
     assert "Glioblastoma" not in page.html
-    assert re.findall(r"\d+%", page.text) == [f"{withheld.prediction.unfamiliar_fraction:.0%}"]
+    assert re.findall(r"\d+%", page.text) == []
+    assert "Unfamiliar" in page.text
+    assert "Attention, 5x" in page.text
 
 
-def test_a_call_that_ignores_artefacts_is_never_printed(report, analysis):
-    fold = [square(class_name="Artefact")]
-    for stale in (None, analysis.prediction):
-        text = report(analysis, fold, prediction=stale).text
-        assert "before regions were marked as artefact" in text
-        assert "80%" not in text
-    assert (
-        "left out" in report(analysis, fold, prediction=analysis.prediction.model_copy(update={"tissue_mm2": 1})).text
-    )
-    assert "80%" in report(analysis, [square(5000, class_name="Artefact")]).text
+def test_a_call_is_printed_only_if_it_was_reached_with_the_present_marks(report, analysis):
+    fold, tumour, around = square(class_name="Artefact"), square(0, 0, 512, class_name="Tumour"), square(0, 0, 2000)
+    beside = Roi.from_geometry(around.geometry - tumour.geometry)
+    on_their_word = leaving_out(analysis, beside, known_glioma=True)
+    for shown, result, rois, known_glioma in [
+        (True, leaving_out(analysis, fold), [fold], False),
+        (False, analysis, [fold], False),
+        (False, leaving_out(analysis, fold), [], False),
+        (True, analysis, [square(5000, class_name="Necrosis"), tumour], False),
+        (False, analysis, [], True),
+        (True, on_their_word, [tumour], True),
+        (False, on_their_word, [tumour], False),
+        (False, on_their_word, [square(0, 0, 256, class_name="Tumour")], True),
+        (False, on_their_word, [square(0, 0, 700, class_name="Tumour")], True),
+    ]:
+        text = report(result, rois, known_glioma).text
+        assert ("Glioblastoma" in text, "present marks" in text) == (shown, not shown)
+        assert ("pathologist’s word" in text) == (shown and known_glioma)
+
+
+def test_the_report_gives_the_headline_a_conflict_and_what_was_left_out(report, analysis):
+    said = {
+        "headline": "Astrocytic, grade 3 or 4",
+        "conflict": "They conflict.",
+        "left_out_mm2": {"out of focus": 0.25},
+    }
+    text = report(replace(analysis, prediction=analysis.prediction.model_copy(update=said))).text
+    for words in ("Astrocytic, grade 3 or 4", "They conflict.", "Left out: 0.25 mm² out of focus"):
+        assert words in text
+
+
+@pytest.mark.parametrize("mpp", [0.25, 0.5, 1.0])
+def test_a_red_cell_fills_its_ring_only_at_the_right_scale(tmp_path, mpp):
+    pixels = glass(2048, 1024)
+    rows, columns = np.mgrid[:1024, :2048]
+    pixels[(np.hypot(rows % 32 - 15.5, columns % 32 - 15.5) <= 7.5) & (columns >= 1024)] = (200, 40, 120)
+    with open_slide(write_slide(tmp_path / "cells.tif", pixels, 352.8)) as slide:
+        picture = scale_check(slide, mpp)
+    cells = regionprops(label(picture[:130, :, 1] < 140))
+    hole = label((picture[..., 1] < 230) | (picture[..., 0] > 100), connectivity=1)
+    ring = regionprops((hole == hole[150, 200]).astype(int))[0]
+    ratio = np.median([cell.equivalent_diameter_area for cell in cells]) / ring.equivalent_diameter_area
+    assert ratio == pytest.approx(mpp / 0.5, rel=0.12)
 
 
 def test_certainty_is_never_claimed_and_disagreement_is_shown(report, analysis):
@@ -105,13 +146,13 @@ def test_maps_lie_on_their_fields_to_the_far_corner(slide):
     analysis = random_analysis((1024, 768), slide.spacing, origin=(-9.0, -5.0))
     analysis.maps.use[:] = Use.VOTES
     view = View.fitted(slide, (0, 0, 1024, 768), (500, 400), margin=0.02)
-    panel = map_panels(view, np.zeros((400, 500, 3), np.uint8), analysis)[3]
+    painted = paint(draw(MapSource.of(analysis), MapChoice("predictions")), view, Image.new("RGB", view.size))
     palette = np.array([list(bytes.fromhex(colour[1:])) for colour in class_colours(SUBTYPES).values()])
     scale = 400 / (768 * 2.3 * 1.04)
     for column, row in np.random.default_rng(0).integers((62, 9), (438, 391), (500, 2)):
         x, y = 512 + (column + 0.5 - 250) / scale / 1.7, 384 + (row + 0.5 - 200) / scale / 2.3
         likeliest = analysis.maps.instances["subtype"][analysis.maps.finest.index_at(x, y)].argmax()
-        np.testing.assert_allclose(panel.pixels[row, column], 0.8 * palette[likeliest], atol=1)
+        np.testing.assert_allclose(painted.getpixel((column, row)), 0.8 * palette[likeliest], atol=1)
 
 
 @pytest.mark.parametrize(
@@ -134,12 +175,11 @@ def test_opening_a_review_imports_nothing_slow():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_a_region_may_have_a_call_where_the_slide_has_none(report, analysis):
-    withheld = replace(analysis, prediction=random_analysis(withheld=True).prediction)
-    rois = [square(class_name="Necrosis"), square(class_name="<i>Tumour"), square(class_name="Normal")]
-    page = report(withheld, rois, region_calls={rois[1].id: analysis.prediction, rois[2].id: withheld.prediction})
-    assert "No call" in page.text
-    assert "2. <i>Tumour: Glioblastoma 80% (or AA); IDH-wildtype 85%." in page.text
-    assert "only if it is a diffuse glioma" in page.text
-    assert "3. Normal: no call. Most of this tissue" in page.text
-    assert page.text.count("80%") == 1
+def test_a_region_has_a_call_only_on_a_called_slide_and_if_it_may_be_tumour(report, analysis, withheld):
+    rois = [square(class_name="Necrosis"), square(200, class_name="<i>Edge"), square(400)]
+    calls = {rois[0].id: analysis.prediction, rois[1].id: analysis.prediction, rois[2].id: withheld.prediction}
+    text = report(leaving_out(analysis, rois[0]), rois, region_calls=calls).text
+    assert "2. <i>Edge: Glioblastoma or Anaplastic astrocytoma. Glioblastoma 80% (or AA); IDH-wildtype 85%." in text
+    assert "3. Unclassified: no call. Most of this tissue" in text
+    assert "Necrosis:" not in text
+    assert "Glioblastoma" not in report(withheld, rois, region_calls=calls).text

@@ -4,7 +4,7 @@ from itertools import combinations
 import numpy as np
 import shapely
 
-from napari_glioma.result import Use
+from napari_glioma.result import Marks, Use
 from napari_glioma.review import suggest
 from tests.analyses import random_analysis, without_tissue
 
@@ -30,7 +30,7 @@ def test_each_scale_and_class_of_the_differential_takes_its_turn():
 
 def test_planted_hot_spots_come_first_and_only_once():
     analysis = random_analysis(origin=(-20.0, -10.0))
-    maps, spot = analysis.maps, shapely.box(1000, 1000, 1200, 1200)
+    maps, spot = analysis.maps, shapely.box(1000, 1000, 1250, 1250)
     maps.use[:] = Use.VOTES
     maps.instances["subtype"][maps.finest.within(spot)] = (0, 0, 0, 0, 1)
     maps.attention[-1].weights[maps.finest.index_at(3000, 500)] = 1
@@ -39,21 +39,34 @@ def test_planted_hot_spots_come_first_and_only_once():
     assert evidence == [True, False, False]
     assert for_reason(suggestions, "40x")[0].roi.geometry.contains(shapely.Point(3000, 500))
     for one, other in combinations(suggestions, 2):
-        if 0.5 <= one.magnification / other.magnification <= 2:
-            assert one.roi.geometry.distance(other.roi.geometry) >= 256
+        assert one.roi.geometry.distance(other.roi.geometry) >= 128
     assert all(shapely.box(0, 0, 4096, 3072).covers(each.roi.geometry) for each in suggestions)
 
 
-def test_artefacts_and_unfamiliar_tissue_are_passed_over():
+def test_suggestions_are_large_enough_and_mostly_tissue_that_votes():
     analysis = random_analysis()
-    analysis.maps.use[:] = np.where(analysis.maps.finest.centres[:, 1] < 1024, Use.UNFAMILIAR, Use.VOTES)
-    suggestions = suggest(analysis, excluded=shapely.box(0, 0, 2048, 3072))
-    assert suggestions
-    assert (np.array([each.roi.geometry.bounds[:2] for each in suggestions]) >= (2048, 1024)).all()
+    maps, (x, y) = analysis.maps, analysis.maps.finest.centres.T
+    maps.use[:] = np.select([y < 1100, x < 900], [Use.NOT_GLIOMA, Use.OUT_OF_FOCUS], Use.VOTES)
+    maps.tissue[x > 3000] = 0.3
+    suggestions = suggest(analysis)
+    assert len(suggestions) > 10
+    for each in suggestions:
+        assert each.roi.geometry.area >= 256**2
+        assert (maps.tissue * maps.voting)[maps.finest.within(each.roi.geometry)].mean() > 0.66
+
+
+def test_marking_a_region_drops_its_suggestion_and_moves_no_other():
+    analysis = random_analysis()
+    first, *others = suggest(analysis)
+    assert suggest(analysis, Marks(left_out=first.roi.geometry)) == others
+    assert suggest(analysis, Marks(True, tumour=first.roi.geometry)) == [first, *others]
 
 
 def test_a_withheld_call_suggests_attention_alone():
-    suggestions = suggest(random_analysis(withheld=True))
+    analysis = random_analysis(withheld=True)
+    analysis.maps.use[analysis.maps.finest.centres[:, 0] < 2048] = Use.OUT_OF_FOCUS
+    suggestions = suggest(analysis)
+    assert min(each.roi.geometry.centroid.x for each in suggestions) > 2048
     assert len(for_reason(suggestions, "Most attended")) == len(suggestions) == 9
 
 

@@ -1,0 +1,8 @@
+"""Words that the terminal, the dock and the exports share."""
+
+ON_THEIR_WORD = "This rests on the pathologist’s word that the slide is a diffuse glioma."
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no model can claim."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
