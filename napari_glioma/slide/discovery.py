@@ -1,90 +1,89 @@
-"""Which files are slides, where one slide may be many files."""
+"""Which files are slides, where one slide may be many files and one file many slides."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
+from napari_glioma.slide.folders import dicom_series, is_dicom, zarr_metadata
+from napari_glioma.slide.opening import count_scenes
+from napari_glioma.slide.scenes import scene_path, slide_file
+from napari_glioma.slide.unsupported import UNSUPPORTED
+
 SLIDE_EXTENSIONS = (
-    *(
-        ".svs",
-        ".tif",
-        ".tiff",
-        ".btf",
-        ".tf2",
-        ".tf8",
-        ".ptif",
-        ".qptiff",
-        ".ndpi",
-        ".vms",
-        ".vmu",
-        ".scn",
-        ".mrxs",
-        ".bif",
-    ),
-    *(".svslide", ".czi", ".avs", ".dcm", ".png", ".jpg", ".jpeg"),
+    *(".svs", ".tif", ".tiff", ".btf", ".tf2", ".tf8", ".ptif", ".qptiff", ".ndpi", ".vms", ".vmu", ".scn", ".mrxs"),
+    *(".bif", ".svslide", ".czi", ".avs", ".dcm", ".png", ".jpg", ".jpeg"),
 )
-_WHOLE_SLIDE_CLASS = "1.2.840.10008.5.1.4.1.1.77.1.6"
+"""Those of the files that can be read."""
+
+_EXTENSIONS = {*SLIDE_EXTENSIONS, *UNSUPPORTED}
+_DATA_FOLDERS = {".mrxs": "{}", ".vsi": "_{}_", ".dzi": "{}_files"}
+_SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN", "@eaDir")
 
 
 def looks_like_slide(path: str | Path) -> bool:
-    """A quick guess: a file with a slide's extension, a DICOM file, or a folder that holds one."""
-    path = Path(path)
+    """A quick guess: `path` has a slide's extension, or is a DICOM file, a folder that holds one, or a Zarr folder."""
+    path = slide_file(path)
     try:
         if path.is_dir():
-            return any(is_dicom(member) for member in path.iterdir())
+            return bool(zarr_metadata(path)) or any(is_dicom(member) for member in path.iterdir())
     except OSError:
         return False
-    return path.suffix.lower() in SLIDE_EXTENSIONS or is_dicom(path)
+    return path.suffix.lower() in _EXTENSIONS or is_dicom(path)
 
 
 def find_slides(folder: str | Path) -> list[Path]:
-    """Every slide in and below `folder`, in order. A DICOM series is named by its largest file."""
-    slides = []
-    for parent, folders, names in os.walk(folder):
+    """Every slide in and below `folder`, in order, as paths for `open_slide`. It may also be one slide's file.
+
+    Each scene of a file is a slide, and a DICOM series is named by its largest file. Slides in formats that are not
+    read, broken links and folders that cannot be listed are included, so that `open_slide` can say what is wrong.
+    """
+    top = Path(folder)
+    found = sorted(_walk(top)) if os.path.isdir(top) else [top]  # noqa: PTH112 (it never raises)
+    return [scene for path in found for scene in _scenes(path)]
+
+
+def _scenes(path: Path) -> list[Path]:
+    count = count_scenes(path)
+    named = path if path.name not in ("", "..") else path.resolve()
+    return [scene_path(named, number + 1) for number in range(count)] if count > 1 else [path]
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    """Each folder is entered once. Links wait until last, so that a slide is known by its own path if it can be."""
+    waiting, seen = deque([top]), set(top.resolve().parents)
+    while waiting:
+        folder = waiting.popleft()
+        if (real := folder.resolve()) in seen:
+            continue
+        seen.add(real)
+        try:
+            slides, folders = ([folder], []) if zarr_metadata(folder) else _contents(folder)
+        except OSError:
+            slides, folders = [folder], []
+        yield from slides
+        waiting.extendleft(Path(each) for each in folders if not each.is_symlink())
+        waiting.extend(Path(each) for each in folders if each.is_symlink())
+
+
+def _contents(folder: Path) -> tuple[list[Path], list[os.DirEntry[str]]]:
+    """The slides in a folder, and its subfolders other than those that belong to a slide."""
+    with os.scandir(folder) as listing:
         # Hidden files include the "._" twins that macOS leaves on shared drives.
-        files = [Path(parent, name) for name in names if not name.startswith(".")]
-        mirax = {file.stem for file in files if file.suffix.lower() == ".mrxs"}
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in mirax]
-        hamamatsu = tuple(file.stem for file in files if file.suffix.lower() in (".vms", ".vmu"))
-        dicom = {file for file in files if is_dicom(file)}
-        slides += [members[0] for members in dicom_series(dicom)]
-        slides += [
-            file
-            for file in files
-            if file not in dicom
-            and file.suffix.lower() in SLIDE_EXTENSIONS
-            and not (file.suffix.lower() == ".jpg" and file.stem.startswith(hamamatsu))
-        ]
-    return sorted(slides)
-
-
-def is_dicom(path: Path) -> bool:
-    # Such files are often named by a number with dots in it, or have no extension at all.
-    extension = path.suffix.lower()[1:]
-    if (extension.isalpha() and extension not in ("dcm", "dicom")) or not path.is_file():
-        return False
-    try:
-        with path.open("rb") as file:
-            return file.read(132)[128:] == b"DICM"
-    except OSError:
-        return False
-
-
-def dicom_series(files: Iterable[Path]) -> list[list[Path]]:
-    """The whole-slide series among DICOM files, each with its largest file first. A damaged file stands alone."""
-    series = defaultdict(list)
-    for file in sorted(files, key=lambda file: (-file.stat().st_size, file)):
-        if uid := _series_uid(file):
-            series[uid].append(file)
-    return list(series.values())
-
-
-def _series_uid(file: Path) -> str | None:
-    import pydicom  # Slow to import, and most labs have no DICOM.
-
-    try:
-        header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=["SeriesInstanceUID"])
-        return str(header.SeriesInstanceUID) if header.file_meta.MediaStorageSOPClassUID == _WHOLE_SLIDE_CLASS else None
-    except Exception:  # Opening it will say what is wrong.
-        return str(file)
+        entries = sorted((each for each in listing if not each.name.startswith(".")), key=lambda each: each.name)
+    broken = {Path(each) for each in entries if each.is_symlink() and not os.path.exists(each)}  # noqa: PTH110
+    folders = [each for each in entries if Path(each) not in broken and each.is_dir()]
+    files = {Path(each) for each in entries} - {Path(each) for each in folders}
+    owned = {
+        _DATA_FOLDERS[suffix].format(file.stem) for file in files if (suffix := file.suffix.lower()) in _DATA_FOLDERS
+    }
+    hamamatsu = tuple(file.stem for file in files if file.suffix.lower() in (".vms", ".vmu"))
+    dicom = {file for file in files if is_dicom(file)}
+    slides = [members[0] for members in dicom_series(dicom)]
+    slides += [
+        file
+        for file in files - dicom
+        if (file.suffix.lower() in _EXTENSIONS or (file in broken and file.suffix in ("", ".zarr")))
+        and not (file.suffix.lower() == ".jpg" and file.stem.startswith(hamamatsu))
+    ]
+    return slides, [each for each in folders if each.name not in owned and each.name not in _SYSTEM_FOLDERS]

@@ -1,7 +1,8 @@
 """From a path to a slide, or to the reason why there is none."""
 
+import re
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,54 +12,97 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.slide.answers import remembered_mpp
 from napari_glioma.slide.cache import TILES
-from napari_glioma.slide.discovery import dicom_series, is_dicom
-from napari_glioma.slide.fingerprint import fingerprint
+from napari_glioma.slide.fingerprint import fingerprint, scene_fingerprint
+from napari_glioma.slide.folders import ZARR_METADATA, dicom_series, is_dicom, zarr_metadata
 from napari_glioma.slide.picture import open_picture
-from napari_glioma.slide.resolution import checked_mpp, save_answer, saved_answer
-from napari_glioma.slide.scanner import bounds_origin, open_scanner_file
+from napari_glioma.slide.resolution import checked_mpp, plausible
+from napari_glioma.slide.scanner import open_scanner_file
+from napari_glioma.slide.scenes import no_such_scene, split_scene
 from napari_glioma.slide.slide import Slide
 from napari_glioma.slide.source import Refused, Source, UnreadableTile
 from napari_glioma.slide.tiff import open_tiff
 from napari_glioma.slide.tiff_levels import TiffLevel
+from napari_glioma.slide.unsupported import UNSUPPORTED, ZEISS
+from napari_glioma.slide.watch import WatchedFile
+
+Reader = Callable[[WatchedFile, str], Source]
+"""Given a file, and what follows the `#` in its path."""
 
 _APERIO_JPEG_2000 = (33003, 33005)
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_NOT_DAMAGE = re.compile(r"not (a known|supported)|unsupported", re.IGNORECASE)
+"""How the readers say that a sound file has a codec or a layout that they lack."""
+_CONVERT = "convert it to a tiled, pyramidal TIFF"
 
 
 def open_slide(path: str | Path, mpp: float | None = None) -> Slide:
-    """Open a slide lazily. Its µm/px is `mpp`, else a remembered answer, else the file's, if that is plausible."""
+    """Open a slide lazily.
+
+    `path` is a file, a DICOM or OME-Zarr folder, or one scene of a file, as in `case.ome.tiff#2`. Without a number, a
+    file of several scenes opens at its largest. The µm/px is `mpp`, else a remembered answer, else the file's, if that
+    is plausible.
+    """
     path = Path(path)
     mpp = None if mpp is None else checked_mpp(mpp)
     try:
-        file, name = _main_file(path)
-        with ExitStack() as on_failure:
-            source = _open_source(file)
-            on_failure.callback(source.close)
-            identity = fingerprint(file, source.levels[0].width * source.levels[0].height, source.companions_hash)
-            slide = Slide(path, name, source, identity, mpp or saved_answer(identity))
-            on_failure.pop_all()
-            return slide
+        return _open(path, mpp)
     except GliomaError:
         raise
     except Exception as error:  # A damaged file can make a parser fail in any way.
+        cause, remedy = str(error).rstrip(".") or "it is damaged", f"Copy it again from its source, or {_CONVERT}"
         if isinstance(error, OSError) and error.strerror:
-            raise GliomaError(
-                f"Could not open {path}: {error.strerror}. Check the path and its permissions."
-            ) from error
-        raise GliomaError(
-            f"Could not open {path}: {str(error).rstrip('.') or 'it is damaged'}. "
-            "Copy it again from its source, or export it as a tiled, pyramidal TIFF."
-        ) from error
+            cause, remedy = error.strerror, "Check the path and its permissions"
+        elif isinstance(error, Refused):
+            remedy = error.remedy
+        elif _NOT_DAMAGE.search(cause):
+            remedy = f"In the program that wrote it, {_CONVERT} with JPEG or LZW compression"
+        raise GliomaError(f"Could not open {path}: {cause}. {remedy}.") from error
 
 
-def remember_mpp(slide: Slide, mpp: float) -> None:
-    """Use `mpp` whenever this slide is opened from now on, under any name."""
-    save_answer(slide.fingerprint, mpp)
+def count_scenes(path: Path) -> int:
+    """One for a file that does not open, which `open_slide` will explain."""
+    try:
+        with ExitStack() as opened:
+            file = WatchedFile(_require_a_file(zarr_metadata(path) or path))
+            opened.callback(file.close)
+            if not {open_tiff, _open_plain_tiff, _open_zarr}.intersection(_readers(file.path)):
+                return 1
+            source = _open_source(file, "")
+            TILES.forget(source.levels)
+            source.close()
+            return source.scene.count
+    except Exception:
+        return 1
+
+
+def _open(path: Path, mpp: float | None) -> Slide:
+    on_disk, scene = split_scene(path)
+    main, name = _main_file(on_disk)
+    with ExitStack() as resources:
+        file = WatchedFile(_require_a_file(main))
+        resources.callback(file.close)
+        source = _open_source(file, scene)
+        resources.callback(source.close)
+        if scene not in ("", "1") and source.scene.count == 1 and not source.scene.beside_overview:
+            raise no_such_scene(scene, 1)
+        pixels = source.scene.largest_pixels or source.levels[0].width * source.levels[0].height
+        of_file = file.identify(source.fingerprint or partial(fingerprint, file.path, pixels, source.companions_hash))
+        source = replace(source, close=resources.pop_all().close)
+    slide = Slide(path, name, source, scene_fingerprint(of_file, source.scene.key))
+    # Scenes for which the file states one µm/px are all wrong if one is.
+    fingerprints = [slide.fingerprint, of_file] if source.scene.scaled_as_largest else [slide.fingerprint]
+    if given := mpp or remembered_mpp(slide, fingerprints):
+        slide.spacing = plausible((given, given))
+        slide.mpp_given = slide.spacing is not None
+    return slide
 
 
 def _main_file(path: Path) -> tuple[Path, str]:
     """The file that stands for the slide, which for DICOM is the same from any member, and the slide's name."""
+    if metadata := zarr_metadata(path.parent if path.name in ZARR_METADATA else path):
+        return metadata, metadata.absolute().parent.name
     is_folder = path.is_dir()
     if not is_folder and not is_dicom(path):
         return path, path.name
@@ -72,27 +116,35 @@ def _main_file(path: Path) -> tuple[Path, str]:
     raise GliomaError(f"{path} is a DICOM file, but not of a whole slide. Choose a file from a slide scanner.")
 
 
-def _open_source(path: Path) -> Source:
+def _require_a_file(path: Path) -> Path:
+    if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
+        raise Refused("it is not an ordinary file", "Choose a slide's file")
+    return path
+
+
+def _open_source(file: WatchedFile, scene: str) -> Source:
     """Through the first reader that gets pixels out of the file. If none does, the first one's failure is the cause."""
     failures = []
-    for reader in _readers(path):
+    for reader in _readers(file.path):
         try:
             with ExitStack() as on_failure:
-                source = reader(path)
+                source = reader(file, scene)
                 on_failure.callback(source.close)
                 _require_a_good_tile(source)
                 on_failure.pop_all()
                 return source
-        except Refused:
+        except (Refused, GliomaError):
             raise
         except Exception as error:
             failures.append(error)
     raise failures[0]
 
 
-def _readers(path: Path) -> list[Callable[[Path], Source]]:
-    if path.exists() and not path.is_file():
-        raise ValueError("it is not an ordinary file")
+def _readers(path: Path) -> list[Reader]:
+    if path.name in ZARR_METADATA:
+        return [_open_zarr]
+    if unsupported := UNSUPPORTED.get(path.suffix.lower()):
+        raise unsupported.refusal(path)
     with path.open("rb") as file:
         signature = file.read(4)
     vendor = openslide.OpenSlide.detect_format(path)
@@ -104,35 +156,53 @@ def _readers(path: Path) -> list[Callable[[Path], Source]]:
             case "aperio":
                 return [_open_aperio, open_scanner_file]
             case "generic-tiff":
-                return [_open_with_bounds, open_scanner_file]
+                return [_open_plain_tiff, open_scanner_file]
         return [open_scanner_file, open_tiff]
     if vendor is not None:
-        return [open_scanner_file]
+        return [_open_zeiss if vendor == "zeiss" else open_scanner_file]
     if path.suffix.lower() == ".mrxs":  # By itself it is a JPEG thumbnail, which must not pass for the slide.
         raise GliomaError(f"{path} is only part of a MIRAX slide. Put its data folder, {path.stem}, beside it.")
     if signature == b"\x89PNG":
         return [partial(open_picture, decoder=PngImageFile)]
     if signature.startswith(b"\xff\xd8"):
         return [partial(open_picture, decoder=JpegImageFile)]
-    raise ValueError("it is damaged, or not in a format that can be read" if signature else "the file is empty")
+    if not signature:
+        raise Refused("the file is empty", "Copy it again from its source")
+    remedy = f"If another program opens it, {_CONVERT} there; if none does, copy it again from its source"
+    raise Refused("it is damaged, or not in a format that can be read", remedy)
 
 
-def _open_aperio(path: Path) -> Source:
+def _open_aperio(file: WatchedFile, scene: str) -> Source:
     """Aperio's JPEG 2000 has colour conventions of its own, which are left to OpenSlide."""
-    source = open_tiff(path)
+    source = open_tiff(file, scene)
     finest = source.levels[0]
     if isinstance(finest, TiffLevel) and finest.compression in _APERIO_JPEG_2000:
-        source.close()
-        return replace(open_scanner_file(path), spacing=source.spacing)
+        return replace(open_scanner_file(file, scene), spacing=source.spacing)
     return source
 
 
-def _open_with_bounds(path: Path) -> Source:
-    """QuPath crops a TIFF with missing tiles to the bounds that OpenSlide finds, so exports need those."""
-    source = open_tiff(path)
-    with suppress(openslide.OpenSlideError), openslide.OpenSlide(path) as slide:
-        return replace(source, bounds_origin=bounds_origin(slide))
+def _open_plain_tiff(file: WatchedFile, scene: str) -> Source:
+    source = open_tiff(file, scene)
+    finest = source.levels[0]
+    return replace(source, scanned_origin=finest.first_tile_corner()) if isinstance(finest, TiffLevel) else source
+
+
+def _open_zeiss(file: WatchedFile, scene: str) -> Source:
+    """OpenSlide reads the CZI files of slide scanners, and no others."""
+    try:
+        source = open_scanner_file(file, scene)
+        _require_a_good_tile(source)
+    except (openslide.OpenSlideError, ValueError) as error:
+        if "Short read" in str(error):  # A copy that was cut short.
+            raise
+        raise ZEISS.refusal(file.path) from error
     return source
+
+
+def _open_zarr(file: WatchedFile, scene: str) -> Source:
+    from napari_glioma.slide.ome_zarr import open_zarr  # zarr is slow to import, and most labs have none.
+
+    return open_zarr(file, scene)
 
 
 def _require_a_good_tile(source: Source) -> None:

@@ -1,26 +1,22 @@
-"""Which µm/px to believe, and the user's answer where the file has none."""
+"""Which µm/px to believe."""
 
 import math
-from pathlib import Path
-from typing import Literal
-
-from pydantic import Field, ValidationError
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import data_folder, write_text
-from napari_glioma.core.record import Record
 from napari_glioma.slide.source import Spacing
 
 MIN_MPP, MAX_MPP = 0.1, 20.0
 MICRONS_PER_INCH = 25_400
+MICRONS_IN = {
+    **dict.fromkeys(("nm", "nanometer"), 1e-3),
+    **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "micrometer", "\\u00B5m"), 1.0),
+    **dict.fromkeys(("mm", "millimeter"), 1e3),
+    **dict.fromkeys(("cm", "centimeter"), 1e4),
+    **dict.fromkeys(("m", "meter"), 1e6),
+}
 
 # Printers' densities. The usual defaults, from 72 to 1200 dpi, are out of range anyway.
 _PRINT_DPI = (1440, 1600, 1800, 2400, 2880, 3600, 4800, 7200, 9600)
-
-
-class _Answer(Record):
-    format_version: Literal[1] = 1
-    mpp: float = Field(ge=MIN_MPP, le=MAX_MPP)
 
 
 def plausible(spacing: Spacing | None) -> Spacing | None:
@@ -51,21 +47,3 @@ def spacing_from_density(density: tuple[float, float], microns_per_unit: float) 
         return None
     x, y = (microns_per_unit / float(value) for value in density)
     return None if any(math.isclose(MICRONS_PER_INCH / x, dpi, rel_tol=1e-4) for dpi in _PRINT_DPI) else (x, y)
-
-
-def save_answer(fingerprint: str, mpp: float) -> None:
-    write_text(_answer_path(fingerprint), _Answer(mpp=checked_mpp(mpp)).model_dump_json())
-
-
-def saved_answer(fingerprint: str) -> float | None:
-    """NaN if it cannot be read, so that it is asked for again: the file's figure may be one that the user corrected."""
-    try:
-        return _Answer.model_validate_json(_answer_path(fingerprint).read_bytes()).mpp
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValidationError):
-        return math.nan
-
-
-def _answer_path(fingerprint: str) -> Path:
-    return data_folder() / "resolutions" / f"{fingerprint}.json"

@@ -1,12 +1,12 @@
 """The scanners' own formats, read through OpenSlide."""
 
 import threading
-from pathlib import Path
 
 import openslide
 from PIL import Image
 
-from napari_glioma.slide.source import Level, Pixels, Source, check_piece, on_white, shrunk, stamp
+from napari_glioma.slide.source import Level, Pixels, Source, check_piece, on_white, shrunk
+from napari_glioma.slide.watch import WatchedFile
 
 _NAMES = {"dicom": "DICOM", "mirax": "MIRAX", "generic-tiff": "TIFF"}
 _CACHE_BYTES = 16 * 2**20
@@ -18,9 +18,8 @@ class _Handle:
     A spoilt handle is dropped rather than closed: other threads may be inside it, and the last one out frees it.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._stamp = stamp(path.stat())
+    def __init__(self, file: WatchedFile) -> None:
+        self._file = file
         self._slide: openslide.OpenSlide | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -34,7 +33,7 @@ class _Handle:
             return self._slide
 
     def read(self, location: tuple[int, int], level: int, size: tuple[int, int]) -> Image.Image:
-        self._check_unchanged()
+        self._file.require_unchanged()
         slide = self.get()
         try:
             return slide.read_region(location, level, size)
@@ -57,13 +56,9 @@ class _Handle:
         with self._lock:
             self._closed, self._slide = True, None
 
-    def _check_unchanged(self) -> None:
-        if stamp(self._path.stat()) != self._stamp:
-            raise OSError("the file has changed since it was opened")
-
     def _open(self) -> openslide.OpenSlide:
-        self._check_unchanged()
-        slide = openslide.OpenSlide(self._path)
+        self._file.require_unchanged()
+        slide = openslide.OpenSlide(self._file.path)
         slide.set_cache(openslide.OpenSlideCache(_CACHE_BYTES))
         return slide
 
@@ -83,28 +78,27 @@ class _ScannerLevel(Level):
         return shrunk(on_white(self._handle.read(location, self._index, (width, height))), shrink)
 
 
-def open_scanner_file(path: Path) -> Source:
-    handle = _Handle(path)
+def open_scanner_file(file: WatchedFile, scene: str) -> Source:
+    handle = _Handle(file)
     slide = handle.get()
     properties = slide.properties
     vendor = properties[openslide.PROPERTY_NAME_VENDOR]
     x, y = properties.get(openslide.PROPERTY_NAME_MPP_X), properties.get(openslide.PROPERTY_NAME_MPP_Y)
-    has_companions = vendor == "mirax" or path.suffix.lower() in (".vms", ".vmu")
+    has_companions = vendor == "mirax" or file.path.suffix.lower() in (".vms", ".vmu")
+    origin = (
+        int(properties.get(openslide.PROPERTY_NAME_BOUNDS_X, 0)),
+        int(properties.get(openslide.PROPERTY_NAME_BOUNDS_Y, 0)),
+    )
     return Source(
         format=_NAMES.get(vendor, vendor.capitalize()),
         levels=[_ScannerLevel(handle, index) for index in range(slide.level_count)],
         spacing=(float(x), float(y)) if x and y else None,
         is_colour="FLUORESCENCE" not in properties.get("mirax.GENERAL.SLIDE_TYPE", ""),
         icc_profile=slide.color_profile.tobytes() if slide.color_profile else None,
-        bounds_origin=bounds_origin(slide),
+        # The OpenSlide in QuPath is older than ours, and finds no bounds in a plain TIFF.
+        bounds_origin=(0, 0) if vendor == "generic-tiff" else origin,
+        scanned_origin=origin,
         companions_hash=properties.get(openslide.PROPERTY_NAME_QUICKHASH1, "") if has_companions else "",
         label=handle.label,
         close=handle.close,
-    )
-
-
-def bounds_origin(slide: openslide.OpenSlide) -> tuple[int, int]:
-    return (
-        int(slide.properties.get(openslide.PROPERTY_NAME_BOUNDS_X, 0)),
-        int(slide.properties.get(openslide.PROPERTY_NAME_BOUNDS_Y, 0)),
     )

@@ -6,7 +6,6 @@ import threading
 import weakref
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -18,9 +17,12 @@ from PIL import Image, ImageCms
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import Progress, silent
 from napari_glioma.slide.cache import TILES
+from napari_glioma.slide.fingerprint import pixel_id
+from napari_glioma.slide.overview import Overview
 from napari_glioma.slide.resample import cheapest_level, resample
 from napari_glioma.slide.resolution import plausible
-from napari_glioma.slide.source import ArrayLevel, Box, Level, Pixels, Source, Spacing, UnreadableTile
+from napari_glioma.slide.scenes import OVERVIEW, scene_path, slide_file
+from napari_glioma.slide.source import Affine, Box, Level, Pixels, Source, Spacing, UnreadableTile
 
 _OVERVIEW_PIXELS = 32 * 10**6
 """A slide whose coarsest level is larger than this gets one more, in memory."""
@@ -31,17 +33,30 @@ _BAND_THREADS = 4
 class Slide:
     """Pixels at any resolution, from any thread. Positions are level-0 pixels from the top-left corner."""
 
-    def __init__(self, path: Path, name: str, source: Source, fingerprint: str, mpp: float | None) -> None:
+    def __init__(self, path: Path, name: str, source: Source, fingerprint: str) -> None:
+        number, count = source.scene.number, source.scene.count
         self.path = path
-        self.name = name
+        self.name = f"Overview of {name}" if number is None else f"Scene {number} of {name}" if count > 1 else name
+        self.scenes = tuple(scene_path(slide_file(path), each + 1) for each in range(count)) if count > 1 else ()
+        """The paths of all the scenes in the file, if it has several."""
+        self.focal_plane = source.focal_plane
+        """The number, from 1, of the plane that is read, and how many there are, if there are several."""
         self.fingerprint = fingerprint
         self.width, self.height = source.levels[0].width, source.levels[0].height
         self.downsamples = tuple(sum(level.downsample) / 2 for level in source.levels)
         self.bounds_origin = source.bounds_origin
-        self.spacing = plausible((mpp, mpp) if mpp else source.spacing)
+        """The corner that QuPath crops the slide to, and counts from."""
+        self.scanned_origin = source.scanned_origin
+        """The corner of what was scanned. QuPath does not find it in a plain TIFF with missing tiles."""
+        self.from_stored = source.from_stored
+        """Takes positions in the pixels as stored to positions on the slide. They differ in a turned photograph."""
+        self.spacing = plausible(source.spacing)
+        self.mpp_given = False
+        """Whether the µm/px was typed or remembered, rather than read from the file."""
         self._source = source
         self._levels = list(source.levels)
-        self._overview_lost: NDArray[np.bool_] | None = None
+        self._pixel_id: str | None = None
+        self._is_brightfield: bool | None = None
         self._overview_lock = threading.Lock()
         weakref.finalize(self, source.close)  # Or cached tiles would hold a forgotten slide's file open.
 
@@ -56,6 +71,22 @@ class Slide:
         self._source.close()
         TILES.forget(self._levels)
         self._levels = list(self._source.levels)
+
+    @property
+    def pixel_id(self) -> str:
+        """Unlike the fingerprint, this stays the same when the file's label is removed or its tags are edited."""
+        if self._pixel_id is None:
+            identity, is_whole = pixel_id(self._source.stored_levels or self._source.levels)
+            if not is_whole:  # The fault may pass.
+                return identity
+            self._pixel_id = identity
+        return self._pixel_id
+
+    @property
+    def to_stored(self) -> Affine:
+        """The inverse of `from_stored`."""
+        a, b, d, e, x, y = self.from_stored
+        return a, d, b, e, -(a * x + d * y), -(b * x + e * y)
 
     @property
     def mpp(self) -> float | None:
@@ -78,19 +109,15 @@ class Slide:
             "a 40x scan is about 0.25, and a 20x scan about 0.5."
         )
 
-    @cached_property
+    @property
     def is_brightfield(self) -> bool:
         """In colour, and lit from behind. In fluorescence next to nothing is light in all three channels."""
-        if not self._source.is_colour:
-            return False
-        level = self._source.levels[-1]
-        lit = light = 0
-        for column, row in level.scattered_tiles():
-            with suppress(UnreadableTile):
-                pixels = TILES.tile(level, column, row, 1)[::4, ::4]
-                lit += (pixels.max(axis=2) > 8).sum()  # Some scanners fill their gaps with black.
-                light += (pixels.min(axis=2) > 40).sum()
-        return bool(light >= lit / 10)
+        if self._is_brightfield is None:
+            answer, is_final = _is_lit_from_behind(self._source.levels[-1]) if self._source.is_colour else (False, True)
+            if not is_final:
+                return answer
+            self._is_brightfield = answer
+        return self._is_brightfield
 
     def details(self) -> dict[str, str]:
         """Facts for people. None comes from the file's free text, where scanners put names and dates."""
@@ -102,6 +129,13 @@ class Slide:
             origin = "" if self.spacing == self._source.spacing else " (given, not from the file)"
             details["Resolution"] = f"{_figures(self.spacing)} µm/px{origin}"
             details["Extent"] = f"{self.width * x / 1000:.2f} × {self.height * y / 1000:.2f} mm"
+        scene = self._source.scene
+        if scene.count > 1 and scene.number:
+            details["Scene"] = f"{scene.number} of {scene.count}; add #1 to #{scene.count} to the path to choose one"
+        if scene.beside_overview:
+            details["Overview"] = f"left out; add #{OVERVIEW} to the path to see it" if scene.number else "this image"
+        if self.focal_plane:
+            details["Focal plane"] = "{} of {}, the sharpest".format(*self.focal_plane)
         details["Downsamples"] = ", ".join(f"{downsample:.4g}" for downsample in self.downsamples)
         details["Image"] = "colour brightfield" if self.is_brightfield else "grey or fluorescence"
         details["Colour profile"] = "applied for display" if self._to_screen else "none applied"
@@ -118,13 +152,10 @@ class Slide:
     def read_checked(self, box: Box, size: tuple[int, int]) -> tuple[Pixels, NDArray[np.bool_]]:
         """As `read`, and which pixels were lost to bad tiles."""
         left, top, right, bottom = box
-        if not (np.isfinite(box).all() and right > left and bottom > top and min(size) > 0):
+        if not (all(map(math.isfinite, box)) and right > left and bottom > top and min(size) > 0):
             raise ValueError(f"Cannot read the box {box} at size {size}.")
         level = cheapest_level(self._levels, ((right - left) / size[0], (bottom - top) / size[1]))
-        pixels, lost = resample(level, box, size)
-        if self._overview_lost is not None and level not in self._source.levels:
-            lost |= _nearest(self._overview_lost, level, box, size)
-        return pixels, lost
+        return level.read(box, size) if isinstance(level, Overview) else resample(level, box, size)
 
     def read_bands(
         self, box: Box, size: tuple[int, int], stage: str, progress: Progress
@@ -164,8 +195,7 @@ class Slide:
             box = (0, 0, width * x, height * y)
             for rows, band, band_lost in self.read_bands(box, (width, height), "Building the overview", progress):
                 pixels[rows], lost[rows] = band, band_lost
-            self._overview_lost = lost if lost.any() else None
-            self._levels = [*self._levels, ArrayLevel(pixels, (x, y))]
+            self._levels = [*self._levels, Overview(coarsest, pixels, lost, (x, y))]
 
     def overview(self, longest: int, progress: Progress = silent) -> Pixels:
         """The whole slide for display, `longest` pixels along its longer side."""
@@ -198,11 +228,19 @@ def _figures(spacing: Spacing) -> str:
     return " × ".join(dict.fromkeys(f"{value:.4g}" for value in spacing))
 
 
-def _nearest(mask: NDArray[np.bool_], level: Level, box: Box, size: tuple[int, int]) -> NDArray[np.bool_]:
-    """A mask over `level`, looked up at the centre of each pixel of a read."""
-    columns, rows = (
-        np.floor((start + (np.arange(count) + 0.5) * (stop - start) / count) / downsample).astype(int)
-        for start, stop, count, downsample in zip(box[:2], box[2:], size, level.downsample, strict=True)
-    )
-    inside = np.outer((rows >= 0) & (rows < level.height), (columns >= 0) & (columns < level.width))
-    return mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip") & inside
+def _is_lit_from_behind(level: Level) -> tuple[bool, bool]:
+    """The answer, and whether it is final, which it is not if it might be another once bad tiles can be read."""
+    tiles = list(level.scattered_tiles())
+    lit = light = 0
+    is_final = True
+    for column, row in tiles:
+        try:
+            pixels = TILES.tile(level, column, row, 1)[::4, ::4]
+        except UnreadableTile:
+            is_final = False
+            continue
+        lit += int((pixels.max(axis=2) > 8).sum())  # Some scanners fill their gaps with black.
+        light += int((pixels.min(axis=2) > 40).sum())
+        if light >= len(tiles) * -(-level.tile_width // 4) * -(-level.tile_height // 4) / 10:
+            return True, True
+    return light >= lit / 10, is_final

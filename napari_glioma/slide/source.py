@@ -1,6 +1,5 @@
 """What every file format is boiled down to: levels of tiles, and a few facts."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -15,6 +14,8 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 Spacing = tuple[float, float]
 """Microns per pixel, in x and y."""
+Affine = tuple[int, int, int, int, int, int]
+"""(a, b, d, e, x, y) takes the point (p, q) to (a p + b q + x, d p + e q + y), as in shapely's `affine_transform`."""
 
 WHITE = 255
 """What lies outside a slide, in its gaps and in place of its bad tiles."""
@@ -31,6 +32,10 @@ class UnreadableTile(Exception):
 class Refused(Exception):
     """A file that it is unsafe to read, so that no other reader is tried. The message is the cause."""
 
+    def __init__(self, cause: str, remedy: str = "Copy it again from its source, or export it anew") -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
 
 class Level:
     """One resolution of a slide, as a grid of tiles. Formats supply `_decode`."""
@@ -40,7 +45,8 @@ class Level:
         if max(size) > MAX_SIDE or self.width * self.height > MAX_PIXELS:
             raise Refused(
                 f"at {self.width:,} × {self.height:,} px it is over the limit of {MAX_SIDE:,} px a side "
-                f"and {MAX_PIXELS // 10**9} gigapixels"
+                f"and {MAX_PIXELS // 10**9} gigapixels",
+                "If that is its real size, export it in parts",
             )
         self.tile_width, self.tile_height = tile
         self.downsample = downsample
@@ -78,6 +84,22 @@ class ArrayLevel(Level):
 
 
 @dataclass(frozen=True)
+class Scene:
+    """Where an image stands among those of its file."""
+
+    number: int | None = 1
+    """From 1, or None for an overview."""
+    count: int = 1
+    key: str = ""
+    """Tells its fingerprint from the file's, which belongs to the largest image."""
+    largest_pixels: int | None = None
+    beside_overview: bool = False
+    """The largest image is no scene."""
+    scaled_as_largest: bool = False
+    """The file states the same µm/px for it as for the largest image."""
+
+
+@dataclass(frozen=True)
 class Source:
     format: str
     levels: list[Level]
@@ -87,6 +109,14 @@ class Source:
     is_colour: bool = True
     icc_profile: bytes | None = None
     bounds_origin: tuple[int, int] = (0, 0)
+    scanned_origin: tuple[int, int] = (0, 0)
+    scene: Scene = Scene()
+    focal_plane: tuple[int, int] | None = None
+    from_stored: Affine = (1, 0, 0, 1, 0, 0)
+    stored_levels: list[Level] | None = None
+    """The levels before `from_stored` turned them."""
+    fingerprint: Callable[[], str] | None = None
+    """For a slide that no one file stands for."""
     companions_hash: str = ""
     """Stands for the other files of a format that has several."""
     label: Callable[[], Pixels | None] = lambda: None
@@ -98,13 +128,14 @@ def check_piece(width: int, height: int) -> None:
     if width * height > MAX_PIECE_PIXELS:
         raise Refused(
             f"it is stored in pieces of {width:,} × {height:,} px, too large to decode: "
-            f"the limit is {MAX_PIECE_PIXELS // 10**6} megapixels"
+            f"the limit is {MAX_PIECE_PIXELS // 10**6} megapixels",
+            "Convert it to a tiled, pyramidal TIFF",
         )
 
 
-def stamp(status: os.stat_result) -> tuple[int, int]:
-    """Changes when a file is written over, after which its pixels may be another slide's."""
-    return status.st_size, status.st_mtime_ns
+def same_shape(larger: tuple[int, int], smaller: tuple[int, int]) -> bool:
+    """Give or take a pixel or two of rounding on each side of the smaller."""
+    return abs(smaller[0] * larger[1] - smaller[1] * larger[0]) <= 2 * sum(larger)
 
 
 def shrunk(pixels: Pixels, factor: int) -> Pixels:

@@ -1,11 +1,9 @@
 """The tiles and strips of a TIFF, decoded one at a time."""
 
-import os
-import threading
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -14,8 +12,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
 
+from napari_glioma.slide.resample import resample
 from napari_glioma.slide.source import (
     WHITE,
+    Box,
     Level,
     Pixels,
     Refused,
@@ -23,10 +23,10 @@ from napari_glioma.slide.source import (
     check_piece,
     on_white,
     shrunk,
-    stamp,
     to_bytes,
     white_level,
 )
+from napari_glioma.slide.watch import WatchedFile
 
 Plane = TiffPage | TiffFrame
 
@@ -42,35 +42,15 @@ def header(plane: Plane) -> TiffPage:
     return cast(TiffPage, plane.keyframe)
 
 
-class SharedFile:
-    """A file that many threads read. It is not mapped into memory, where a file cut short would kill the process."""
-
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("rb", buffering=0)
-        self._stamp = stamp(os.fstat(self._file.fileno()))
-        self._lock = threading.Lock()
-
-    def read(self, offset: int, count: int) -> bytes:
-        with self._lock:
-            status = os.fstat(self._file.fileno())
-            if stamp(status) != self._stamp:
-                raise OSError("the file has changed since it was opened")
-            if offset + count > status.st_size:
-                raise EOFError("the file ends early")
-            self._file.seek(offset)
-            return self._file.read(count)
-
-    def close(self) -> None:
-        with self._lock:
-            self._file.close()
-
-
 class TiffLevel(Level):
     """Any layout that tifffile decodes. `planes` is one page, or one for each channel."""
 
     white = 255.0
+    channels: tuple[int, ...] | None = None
+    """The samples that are red, green, blue and alpha, or the one that is grey, if the page does not say."""
+    finer: "TiffLevel | None" = None
 
-    def __init__(self, file: SharedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> None:
+    def __init__(self, file: WatchedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> None:
         self._file, self._planes = file, planes
         self._page = page = header(planes[0])
         self.compression, self._dtype = page.compression, np.dtype(page.dtype)
@@ -88,14 +68,45 @@ class TiffLevel(Level):
     def measure_white(self) -> float:
         if self._page.bitspersample <= 8:
             return 2.0**self._page.bitspersample - 1
-        brightest = 0.0
+        colours = (self._shown(samples)[..., :3] for samples in self.scattered_samples())
+        brightest = max((float(each[np.isfinite(each)].max(initial=0)) for each in colours), default=0.0)
+        return white_level(brightest) if brightest or self._dtype.kind == "f" else 2.0**16 - 1
+
+    def scattered_samples(self) -> Iterator[NDArray]:
         for column, row in self.scattered_tiles():
             left, top = column * self.tile_width, row * self.tile_height
             size = min(self.tile_width, self.width - left), min(self.tile_height, self.height - top)
             with suppress(Exception):  # A bad tile is reported when it is read.
                 if (samples := self._samples(left, top, *size)) is not None:
-                    brightest = max(brightest, float(samples[np.isfinite(samples)].max()))
-        return white_level(brightest) if brightest or self._dtype.kind == "f" else 2.0**16 - 1
+                    yield samples
+
+    def first_tile_corner(self) -> tuple[int, int]:
+        """The top-left corner of the rectangle around the tiles that are stored."""
+        across, down = (int(self._stored.any(axis=axis).argmax()) for axis in (0, 1))
+        return across * self._piece[0], down * self._piece[1]
+
+    @cached_property
+    def _stored(self) -> NDArray[np.bool_]:
+        across, down = -(-self.width // self._piece[0]), -(-self.height // self._piece[1])
+        return np.array(self._planes[0].databytecounts[: down * across], bool).reshape(down, across)
+
+    def _stores_any_of(self, box: Box) -> bool:
+        """Whether this level or a finer one has pixels in `box`, which is in level-0 pixels."""
+        left, top, right, bottom = np.divide(box, np.multiply(self.downsample, self._piece).tolist() * 2)
+        if self._stored[int(top) : math.ceil(bottom), int(left) : math.ceil(right)].any():
+            return True
+        return self.finer is not None and self.finer._stores_any_of(box)
+
+    def _gap(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
+        """Scanners sometimes leave out a tile of a coarse level although there is tissue under it."""
+        x, y = self.downsample
+        box = left * x, top * y, (left + width) * x, (top + height) * y
+        if self.finer is None or not self.finer._stores_any_of(box):
+            return blank(width, height, shrink)
+        pixels, lost = resample(self.finer, box, (width, height))
+        if lost.any():
+            raise ValueError("a tile is missing, and so are the finer ones under it")
+        return shrunk(pixels, shrink)
 
     def _tile_size(self) -> tuple[int, int]:
         width, height = self._piece
@@ -107,7 +118,7 @@ class TiffLevel(Level):
 
     def _decode(self, left: int, top: int, width: int, height: int, shrink: int) -> Pixels:
         samples = self._samples(left, top, width, height)
-        return blank(width, height, shrink) if samples is None else shrunk(self._to_rgb(samples), shrink)
+        return self._gap(left, top, width, height, shrink) if samples is None else shrunk(self._to_rgb(samples), shrink)
 
     def _samples(self, left: int, top: int, width: int, height: int) -> NDArray | None:
         """The stored values, shaped (height, width, samples), or None in a gap."""
@@ -134,11 +145,16 @@ class TiffLevel(Level):
         )
         return np.full(shape[1:], self.white, self._dtype) if decoded is None else decoded[0]
 
+    def _shown(self, samples: NDArray) -> NDArray:
+        return samples if self.channels is None else samples[..., list(self.channels)]
+
     def _to_rgb(self, samples: NDArray) -> Pixels:
         page = self._page
         if page.photometric == PHOTOMETRIC.PALETTE and self._palette is not None:
             return to_bytes(self._palette.T, white_level(self._palette.max()))[samples[..., 0]]
-        values = to_bytes(samples, self.white)
+        values = to_bytes(self._shown(samples), self.white)
+        if self.channels and len(self.channels) == 4:
+            return on_white(_image(values, "RGBA"))
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             values = WHITE - values
         if page.photometric == PHOTOMETRIC.CIELAB:
@@ -174,7 +190,7 @@ class JpegLevel(TiffLevel):
         index = top // self.tile_height * -(-self.width // self.tile_width) + left // self.tile_width
         offset, count = self._planes[0].dataoffsets[index], self._planes[0].databytecounts[index]
         if not count:
-            return blank(width, height, shrink)
+            return self._gap(left, top, width, height, shrink)
         stream = self._header + self._file.read(offset, count)[2:]
         stored_height, stored_width, *_ = simplejpeg.decode_jpeg_header(stream)
         if not (width <= stored_width <= self.tile_width and height <= stored_height <= self.tile_height):
@@ -224,10 +240,14 @@ class RawLevel(TiffLevel):
         return _joined(channels, axis=2)
 
 
-def tiff_level(file: SharedFile, planes: Sequence[Plane], full_size: tuple[int, int]) -> TiffLevel:
+def tiff_level(
+    file: WatchedFile, planes: Sequence[Plane], full_size: tuple[int, int], channels: tuple[int, ...] | None = None
+) -> TiffLevel:
     page = header(planes[0])
-    kind = JpegLevel if JpegLevel.suits(page) else RawLevel if RawLevel.suits(page) else TiffLevel
-    return kind(file, planes, full_size)
+    kind = JpegLevel if JpegLevel.suits(page) and not channels else RawLevel if RawLevel.suits(page) else TiffLevel
+    level = kind(file, planes, full_size)
+    level.channels = channels
+    return level
 
 
 def _joined(parts: list[NDArray], axis: int) -> NDArray:

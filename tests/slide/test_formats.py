@@ -172,8 +172,9 @@ def test_missing_tiles_are_white_and_set_the_bounds(tmp_path, compression):
     with open_slide(path) as slide, openslide.OpenSlide(path) as reference:
         pixels = whole(slide)
         assert (pixels[:64] == 255).all() and (pixels[:, :128] == 255).all() and pixels[64:, 128:].mean() < 200
-        assert slide.bounds_origin == tuple(int(reference.properties[f"openslide.bounds-{a}"]) for a in "xy")
-        assert slide.bounds_origin == (128, 64)
+        assert slide.scanned_origin == tuple(int(reference.properties[f"openslide.bounds-{a}"]) for a in "xy")
+        assert slide.scanned_origin == (128, 64)
+        assert slide.bounds_origin == (0, 0)  # QuPath's OpenSlide is older, and finds none.
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
