@@ -1,0 +1,159 @@
+"""Tells H&E from glass, pen and immunostains, by optical density and by grain.
+
+Dyes in layers add their optical densities, so the ratios of red and blue to green name a dye whatever its amount.
+Haematoxylin and eosin both absorb green most. Tissue also has a grain, from its cells, which ink and glass lack.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_glioma.core.filters import majority, widen, window_sums
+from napari_glioma.slide.source import Pixels
+
+Colour = tuple[int, int, int]
+Mask = NDArray[np.bool_]
+Density = NDArray[np.float32]
+
+PLAIN_GLASS: Colour = (243, 243, 243)
+REACH = 42
+"""No pixel further away than this has a say in a pixel's answer."""
+
+_FAINTEST_STAIN = 0.025
+_FAINTEST_INK = 0.15
+_SMOOTH = 0.15
+"""Tissue has more grain than this, even when it is out of focus."""
+_PATCH = 8
+_MOST_PATCHES = 5000
+
+
+@dataclass(frozen=True)
+class Background:
+    """What is learnt from a whole picture, and pen is seen against."""
+
+    glass: Colour
+    tissue_density: float
+    """The optical density in green of the picture's lighter tissue."""
+
+
+def find_background(pixels: Pixels) -> Background:
+    """From a few thousand small patches, spread evenly over a picture at about 8 µm/px."""
+    rows, columns = (length // _PATCH for length in pixels.shape[:2])
+    if not rows * columns:
+        return Background(PLAIN_GLASS, 0)
+    step = math.isqrt(rows * columns // _MOST_PATCHES) + 1
+    grid = pixels[: rows * _PATCH, : columns * _PATCH].reshape(rows, _PATCH, columns, _PATCH, 3)
+    patches = grid[::step, :, ::step].transpose(0, 2, 4, 1, 3).reshape(-1, 3, _PATCH**2).astype(np.float32)
+    even = patches[:, 1].std(axis=1) < 2.5
+    glass = _glass_colour(patches, even)
+    # The median of a patch on a section's edge is that of its glass or of its tissue, and never a mixture.
+    densities = np.log((glass[1] + 1) / (np.median(patches[~even, 1], axis=1) + 1))
+    densities = densities[densities > _FAINTEST_INK]
+    return Background(glass, float(np.percentile(densities, 30)) if len(densities) else 0)
+
+
+def _glass_colour(patches: NDArray[np.float32], even: Mask) -> Colour:
+    """The median of the light, even patches, or an estimate if there are hardly any."""
+    colours = patches.mean(axis=2)
+    colours = colours[even & (colours.min(axis=1) > 170)]
+    if len(colours) < max(len(patches) / 100, 8):
+        return _hidden_glass(patches)
+    # What a scanner skipped is pure white, whatever the colour of the glass.
+    scanned = colours[colours.min(axis=1) < 255]
+    red, green, blue = np.median(scanned if len(scanned) > len(colours) / 10 else colours, axis=0)
+    return round(red), round(green), round(blue)
+
+
+def _hidden_glass(patches: NDArray[np.float32]) -> Colour:
+    """Plain glass, dimmed if the whole picture is greyer than H&E, so that a dark exposure is not taken for pen."""
+    red, green, blue = np.log(PLAIN_GLASS[0] / (np.median(patches.mean(axis=2), axis=0) + 1))
+    # The most grey that can go while red and blue add up to 1.2 times green, and blue is half of it, as in bluish H&E.
+    grey = np.clip(min((red + blue - 1.2 * green) / 0.8, 2 * blue - green), 0, 0.5)
+    if grey == 0:
+        return PLAIN_GLASS
+    level = round(np.clip(np.percentile(patches.max(axis=1), 99), PLAIN_GLASS[0] * np.exp(-grey), PLAIN_GLASS[0]))
+    return level, level, level
+
+
+def optical_density(pixels: Pixels, glass: Colour) -> Density:
+    """(3, height, width): the natural logarithm of how much darker than the glass each channel is."""
+    light = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")
+    return np.log((np.array(glass, np.float32)[:, None, None] + 1) / (light + 1))
+
+
+def tissue_and_ink(pixels: Pixels, background: Background) -> tuple[Mask, Mask]:
+    """Which pixels, at about 8 µm/px, are H&E tissue, and which are pen or another stain."""
+    density = optical_density(pixels, background.glass)
+    density *= (pixels[..., 0] | pixels[..., 1] | pixels[..., 2]) > 0  # Some scanners fill their gaps with black.
+    red, green, blue = density
+    covered = majority(np.maximum(np.maximum(red, green), blue) > _FAINTEST_STAIN, 2)
+    if not covered.any():
+        return covered, covered
+    local = window_sums(density, 2) / 25
+    grain = _grain(green, local[1])
+    # JPEG and stray light smear the colour of dense tissue onto the glass beside it, so more is asked there.
+    faintest = np.minimum(green, 2 * green - red - blue)
+    stained = majority((faintest > 3 * _FAINTEST_STAIN) | (faintest > _FAINTEST_STAIN) & ~widen(local[1] > 0.3, 5), 2)
+    section = (local[1] > 2 * _FAINTEST_STAIN) & (grain > _SMOOTH)
+    ink = covered & (_pen(density, local, grain, background) | _immunostain(local, section))
+    return stained & (grain > _SMOOTH) & ~ink, ink
+
+
+def _grain(green: Density, local_green: Density) -> Density:
+    """The share of pixels near each that stand out from their neighbours, for how dense the place is.
+
+    A share, unlike a variance, is hardly raised by the sharp edge of a stroke.
+    """
+    stands_out = np.abs(green - window_sums(green, 1) / 9) > 0.006 + 0.025 * local_green
+    return window_sums(stands_out, 5) / np.float32(121)
+
+
+def _pen(density: Density, local: Density, grain: Density, background: Background) -> Mask:
+    """Places that can only be ink, and the doubtful ones that adjoin them, such as a stroke's thinner parts."""
+    red, green, blue = local
+    dense = np.maximum(np.maximum(red, green), blue) > _FAINTEST_INK
+    green_or_blue = red > 0.8 * green + 0.1
+    yellow_or_orange = blue > green + 0.05
+    black = red + blue > 1.16 * green + 0.2
+    violet = blue < 0.45 * green - 0.3
+    # Ink adds density and no grain, so a place that is much denser than the slide's tissue needs more grain to pass.
+    darkened = green > background.tissue_density + 0.6
+    too_even = (grain <= _SMOOTH) | darkened & (grain < np.minimum(0.5 * green - 0.15, 0.75)) | (green > 2.7)
+    reddish = (red < 0.3 * green) & (blue > 0.66 * green)
+    certain = green_or_blue | yellow_or_orange | black | violet | too_even
+    if reddish.any():
+        certain |= reddish & ((grain < 0.4) | _dry_red_pen(density, local))
+    ink = majority(dense & certain, 4)
+    if not ink.any():
+        return ink
+    greyed = red + blue > 1.1 * green + 0.12
+    doubtful = dense & (certain | (grain < 0.45)) | (green > 0.7) & (reddish | greyed) | reddish & (red < 0.16 * green)
+    doubtful = majority(doubtful, 1)
+    for _ in range(7):
+        ink |= widen(ink, 4) & doubtful
+    return widen(ink, 3)
+
+
+def _dry_red_pen(density: Density, local: Density) -> Mask:
+    """Streaks of red ink have a grain, but pass more red than blood does, and lack the nuclei of pink tissue."""
+    red, green, blue = local
+    no_nuclei = window_sums(density[0] > 0.17 * density[1] + 0.04, 4) < 3
+    streaked = window_sums(density[1] < 0.45 * green, 4) > 6
+    return no_nuclei & (blue > 0.69 * green) & np.where(streaked, red < 0.145 * green, red < 0.2 * green - 0.1)
+
+
+def _immunostain(local: Density, section: Mask) -> Mask:
+    """Stretches of a section that have no eosin, and are either plain haematoxylin or have brown DAB in them."""
+    red, green, blue = local
+    # What is left of green once haematoxylin and DAB, in Ruifrok and Johnston's colours, account for red and blue.
+    eosin = green - 0.888 * red - 0.424 * blue
+    lacks_eosin = section & (eosin < 0.06 * green + 0.004)
+    area = window_sums(section, 20)
+    without_eosin = window_sums(lacks_eosin, 20) > 0.8 * area.astype(np.float32)
+    if not without_eosin.any():
+        return without_eosin
+    counterstain = window_sums(section & ((red > 0.87 * green) | (eosin < -0.08 * green)), 20)
+    brown = window_sums(section & (blue > 0.8 * green) & (green > _FAINTEST_INK), 20)
+    return without_eosin & ((counterstain > area // 2) | (brown > area // 100))
