@@ -12,7 +12,7 @@ _CELL_PIXELS = 4
 _PATCH_CELLS = 8
 _DISTANCES = (1, 2, 4)
 _LEAST_SHARPNESS = 0.275
-"""Sharp tissue scores 0.35 to 1, and a blur of σ 3 µm brings that to between 0.1 and 0.25."""
+"""Sharp tissue scores 0.35 to 1, and a Gaussian blur of 3 µm brings that to between 0.1 and 0.25."""
 
 
 def out_of_focus(pixels: Pixels, mpp: float, tissue: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
@@ -21,7 +21,7 @@ def out_of_focus(pixels: Pixels, mpp: float, tissue: NDArray[np.bool_], side: in
     `pixels` are RGB at `mpp` µm/px, which is 2 or finer, and `tissue` is the mask of the same square at 8 µm/px.
 
     With E(d) the mean square of a Laplacian whose taps are d pixels of 2 µm apart, sharpness is
-    (E(2) − E(1)) / (E(4) − E(1)). Contrast cancels in the ratio. Noise adds alike to each E, and so cancels too.
+    (E(2) - E(1)) / (E(4) - E(1)). Contrast cancels in the ratio. Noise adds alike to each E, and so cancels too.
     """
     if abs(len(pixels) * mpp / len(tissue) - 8) > 0.5:
         raise ValueError(f"A mask of {len(tissue)} px does not cover {len(pixels)} px at {mpp} µm/px.")

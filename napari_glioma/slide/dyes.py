@@ -18,12 +18,12 @@ Mask = NDArray[np.bool_]
 Density = NDArray[np.float32]
 
 PLAIN_GLASS: Colour = (243, 243, 243)
-REACH = 42
+REACH = 44
 """No pixel further away than this has a say in a pixel's answer."""
 
 _FAINTEST_STAIN = 0.025
 _FAINTEST_INK = 0.15
-_SMOOTH = 0.15
+_LEAST_GRAIN = 0.15
 """Tissue has more grain than this, even when it is out of focus."""
 _PATCH = 8
 _MOST_PATCHES = 5000
@@ -67,11 +67,12 @@ def _glass_colour(patches: NDArray[np.float32], even: Mask) -> Colour:
 
 
 def _hidden_glass(patches: NDArray[np.float32]) -> Colour:
-    """Plain glass, dimmed if the whole picture is greyer than H&E, so that a dark exposure is not taken for pen."""
+    """Plain glass, dimmed if the whole picture is greyed H&E, so that a dark exposure is not taken for pen."""
     red, green, blue = np.log(PLAIN_GLASS[0] / (np.median(patches.mean(axis=2), axis=0) + 1))
     # The most grey that can go while red and blue add up to 1.2 times green, and blue is half of it, as in bluish H&E.
     grey = np.clip(min((red + blue - 1.2 * green) / 0.8, 2 * blue - green), 0, 0.5)
-    if grey == 0:
+    has_brown = (patches[:, 2] < patches[:, 1]).mean() > 0.03
+    if grey == 0 or has_brown:
         return PLAIN_GLASS
     level = round(np.clip(np.percentile(patches.max(axis=1), 99), PLAIN_GLASS[0] * np.exp(-grey), PLAIN_GLASS[0]))
     return level, level, level
@@ -83,8 +84,8 @@ def optical_density(pixels: Pixels, glass: Colour) -> Density:
     return np.log((np.array(glass, np.float32)[:, None, None] + 1) / (light + 1))
 
 
-def tissue_and_ink(pixels: Pixels, background: Background) -> tuple[Mask, Mask]:
-    """Which pixels, at about 8 µm/px, are H&E tissue, and which are pen or another stain."""
+def tissue_and_ink(pixels: Pixels, background: Background, coarseness: float) -> tuple[Mask, Mask]:
+    """Which pixels, at `coarseness` times 8 µm/px, are H&E tissue, and which are pen or another stain."""
     density = optical_density(pixels, background.glass)
     density *= (pixels[..., 0] | pixels[..., 1] | pixels[..., 2]) > 0  # Some scanners fill their gaps with black.
     red, green, blue = density
@@ -93,12 +94,13 @@ def tissue_and_ink(pixels: Pixels, background: Background) -> tuple[Mask, Mask]:
         return covered, covered
     local = window_sums(density, 2) / 25
     grain = _grain(green, local[1])
+    smooth = grain <= _LEAST_GRAIN / coarseness**2  # A larger pixel averages more cells, which weakens the grain.
+    section = (local[1] > 2 * _FAINTEST_STAIN) & ~smooth
+    ink = covered & (_pen(density, local, grain, smooth, background) | _immunostain(local, section))
+    purple = np.minimum(green, 2 * green - red - blue)
     # JPEG and stray light smear the colour of dense tissue onto the glass beside it, so more is asked there.
-    faintest = np.minimum(green, 2 * green - red - blue)
-    stained = majority((faintest > 3 * _FAINTEST_STAIN) | (faintest > _FAINTEST_STAIN) & ~widen(local[1] > 0.3, 5), 2)
-    section = (local[1] > 2 * _FAINTEST_STAIN) & (grain > _SMOOTH)
-    ink = covered & (_pen(density, local, grain, background) | _immunostain(local, section))
-    return stained & (grain > _SMOOTH) & ~ink, ink
+    stained = (purple > 3 * _FAINTEST_STAIN) | (purple > _FAINTEST_STAIN) & ~widen(local[1] > 0.3, 5)
+    return majority(stained & ~smooth & ~ink, 2) & ~ink, ink
 
 
 def _grain(green: Density, local_green: Density) -> Density:
@@ -110,7 +112,7 @@ def _grain(green: Density, local_green: Density) -> Density:
     return window_sums(stands_out, 5) / np.float32(121)
 
 
-def _pen(density: Density, local: Density, grain: Density, background: Background) -> Mask:
+def _pen(density: Density, local: Density, grain: Density, smooth: Mask, background: Background) -> Mask:
     """Places that can only be ink, and the doubtful ones that adjoin them, such as a stroke's thinner parts."""
     red, green, blue = local
     dense = np.maximum(np.maximum(red, green), blue) > _FAINTEST_INK
@@ -120,7 +122,7 @@ def _pen(density: Density, local: Density, grain: Density, background: Backgroun
     violet = blue < 0.45 * green - 0.3
     # Ink adds density and no grain, so a place that is much denser than the slide's tissue needs more grain to pass.
     darkened = green > background.tissue_density + 0.6
-    too_even = (grain <= _SMOOTH) | darkened & (grain < np.minimum(0.5 * green - 0.15, 0.75)) | (green > 2.7)
+    too_even = smooth | darkened & (grain < np.minimum(0.5 * green - 0.15, 0.75)) | (green > 2.7)
     reddish = (red < 0.3 * green) & (blue > 0.66 * green)
     certain = green_or_blue | yellow_or_orange | black | violet | too_even
     if reddish.any():

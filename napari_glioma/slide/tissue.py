@@ -55,23 +55,23 @@ def find_tissue(slide: Slide, progress: Progress = silent) -> Tissue:
     for rows, band, lost in slide.read_bands(box, (width, height), "Finding tissue", progress):
         pixels[rows], unreadable[rows] = band, lost
     background = find_background(pixels)
-    mask, ink = _tissue_and_ink_by_tiles(pixels, background)
+    mask, ink = _tissue_and_ink_by_tiles(pixels, background, math.sqrt(math.prod(size) / (width * height)))
     mask[unreadable] = ink[unreadable] = False
     return Tissue(_resized(mask, size), _resized(unreadable, size), _resized(ink, size), background.glass)
 
 
 def tissue_mask(pixels: Pixels) -> Mask:
     """Which of these RGB `pixels`, at `TISSUE_MPP`, are H&E tissue, by the same rule as `find_tissue`."""
-    return _tissue_and_ink_by_tiles(pixels, find_background(pixels))[0]
+    return _tissue_and_ink_by_tiles(pixels, find_background(pixels), 1)[0]
 
 
-def _tissue_and_ink_by_tiles(pixels: Pixels, background: Background) -> tuple[Mask, Mask]:
+def _tissue_and_ink_by_tiles(pixels: Pixels, background: Background, coarseness: float) -> tuple[Mask, Mask]:
     height, width = pixels.shape[:2]
     mask, ink = np.empty((height, width), bool), np.empty((height, width), bool)
     for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
         above, before = min(top, REACH), min(left, REACH)
         around = pixels[top - above : top + _TILE + REACH, left - before : left + _TILE + REACH]
-        for whole, part in zip((mask, ink), tissue_and_ink(around, background), strict=True):
+        for whole, part in zip((mask, ink), tissue_and_ink(around, background, coarseness), strict=True):
             whole[top : top + _TILE, left : left + _TILE] = part[above : above + _TILE, before : before + _TILE]
     return mask, ink
 
