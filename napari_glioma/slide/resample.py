@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,11 @@ def _paint(level: Level, shrink: int, box: Box, pixels: Pixels, lost: NDArray[np
         mosaic = np.full((y1 - y0, x1 - x0, 3), WHITE, np.uint8)
         bad_areas = _assemble(level, shrink, (x0, y0, x1, y1), mosaic)
         within = (max(left - x0, 0), max(top - y0, 0), min(right, x1) - x0, min(bottom, y1) - y0)
-        pixels[:] = np.asarray(Image.fromarray(mosaic).resize((width, height), method, within))
+        if method == Image.Resampling.BOX and max(ratios) <= TOLERANCE:
+            narrowed = _box_filtered(mosaic.swapaxes(0, 1), within[0], within[2], width).swapaxes(0, 1)
+            pixels[:] = _box_filtered(narrowed, within[1], within[3], height)
+        else:
+            pixels[:] = np.asarray(Image.fromarray(mosaic).resize((width, height), method, within))
         for rows, columns in bad_areas:
             lost[_touched(rows, within[1], ratios[1]), _touched(columns, within[0], ratios[0])] = True
 
@@ -91,6 +95,23 @@ def _filter(ratios: tuple[float, float]) -> tuple[Image.Resampling, int]:
     if all(ratio > 4 or 1 / TOLERANCE <= ratio / round(ratio) <= TOLERANCE for ratio in ratios):
         return Image.Resampling.BOX, 0
     return Image.Resampling.HAMMING, math.ceil(max(ratios))
+
+
+def _box_filtered(pixels: Pixels, start: float, stop: float, count: int) -> Pixels:
+    """Pillow's box filter along the first axis, for a ratio near one, in a fraction of its time.
+
+    That is most reads of an analysis. Nearly every row is a copy of one source row, and the rest are the mean of two.
+    Filtering the row numbers themselves tells which.
+    """
+    numbers = Image.fromarray(np.arange(len(pixels), dtype=np.float32)[None])
+    sources = np.asarray(numbers.resize((count, 1), Image.Resampling.BOX, (start, 0, stop, 1)))[0]
+    first = sources.astype(int)
+    result = np.empty_like(pixels, shape=(count, *pixels.shape[1:]))
+    for begin, end in pairwise([0, *(np.flatnonzero(first[1:] - first[:-1] != 1) + 1).tolist(), count]):
+        result[begin:end] = pixels[first[begin] : first[begin] + end - begin]
+    means = np.flatnonzero(sources != first)
+    result[means] = (result[means].astype(np.uint16) + pixels[first[means] + 1] + 1) // 2
+    return result
 
 
 def _span(start: float, stop: float, margin: int, length: int) -> tuple[int, int]:

@@ -72,6 +72,16 @@ def test_any_read_is_near_the_area_average(flat, x, y, ratio, aspect):
     assert abs(error.mean()) < 1
 
 
+@settings(max_examples=50)
+@given(st.floats(0, 300), st.floats(0, 300), st.floats(0.96, 1.049), st.floats(0.96, 1.049))
+def test_a_read_near_the_files_own_size_is_pillows_box_filter(flat, x, y, across, down):
+    x, y = round(x, 2), round(y, 2)
+    box = (x, y, x + round(320 * across, 2), y + round(200 * down, 2))
+    within = np.subtract(box, (int(x), int(y)) * 2).tolist()
+    expected = Image.fromarray(PIXELS[int(y) :, int(x) :]).resize((320, 200), Image.Resampling.BOX, within)
+    assert np.array_equal(flat.read(box, (320, 200)), expected)
+
+
 def test_a_fractional_offset_does_not_blur(flat):
     assert np.array_equal(flat.read((10.4, 20.4, 110.4, 120.4), (100, 100)), PIXELS[20:120, 10:110])
 
