@@ -1,5 +1,6 @@
 """From a path to a slide, or to the reason why there is none."""
 
+import copyreg
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -41,7 +42,7 @@ def open_slide(path: str | Path, mpp: float | None = None) -> Slide:
     """Open a slide lazily.
 
     `path` is a file, a DICOM or OME-Zarr folder, or one scene of a file, as in `case.ome.tiff#2`. Without a number, a
-    file of several scenes opens at its largest. The µm/px is `mpp`, else a remembered answer, else the file's, if that
+    file of several scenes opens at its main one. The µm/px is `mpp`, else a remembered answer, else the file's, if that
     is plausible.
     """
     path = Path(path)
@@ -75,6 +76,22 @@ def count_scenes(path: Path) -> int:
             return source.scene.count
     except Exception:
         return 1
+
+
+def _pickled(slide: Slide) -> tuple[Callable[..., Slide], tuple[Path, float | None, str]]:
+    """Another process opens the file for itself, so dask can compute a slide's arrays with any scheduler."""
+    return _reopen, (slide.path.absolute(), slide.mpp if slide.mpp_given else None, slide.fingerprint)
+
+
+def _reopen(path: Path, mpp: float | None, expected: str) -> Slide:
+    slide = open_slide(path, mpp)
+    if slide.fingerprint != expected:
+        slide.close()
+        raise GliomaError(f"{path} has changed since it was opened. Open it again.")
+    return slide
+
+
+copyreg.pickle(Slide, _pickled)
 
 
 def _open(path: Path, mpp: float | None) -> Slide:

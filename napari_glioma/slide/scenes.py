@@ -19,6 +19,8 @@ _NOT_A_SCAN = re.compile(
     r"(?<![a-z])(label|macro|thumbnail|overview|preview|mask)([\W_]*(image|scan))?([\W_]*\d+x?)?[\W_]*$", re.IGNORECASE
 )
 _FINEST_OVERVIEW_MPP = 1.5
+_COARSER = 1.9
+"""The next objective down, with a tolerance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +63,11 @@ def scene_path(file: Path, scene: int | str) -> Path:
 
 
 def scene_source(format: str, images: Sequence[FileImage], wanted: str) -> Source:
-    """The scene numbered `wanted`, or else the largest, at its sharpest focal plane."""
+    """The scene numbered `wanted`, or else the main one, at its sharpest focal plane."""
     scans = _scans(images)
     largest = next(image for image in images if not image.key)
     choices = {str(number): image for number, image in enumerate(scans, 1)}
-    choices[""] = max(scans, key=lambda image: image.area)
+    choices[""] = _main_scene(scans)
     if largest not in scans:
         choices[OVERVIEW] = largest
     if wanted not in choices:
@@ -96,6 +98,12 @@ def no_such_scene(wanted: str, count: int) -> GliomaError:
     return GliomaError(f"There is no scene #{wanted} in this file, which has {scenes}. Check the path.")
 
 
+def _main_scene(scans: Sequence[FileImage]) -> FileImage:
+    """The largest of the finest, so that an overview which could not be told from a scene does not come first."""
+    mpps = {image: spacing[0] if (spacing := plausible(image.spacing)) else math.inf for image in scans}
+    return max(scans, key=lambda image: (mpps[image] <= _COARSER * min(mpps.values()), image.area))
+
+
 def _scans(images: Sequence[FileImage]) -> list[FileImage]:
     """In the file's order. The surest signs are tried first, so that no image is dropped in favour of a lesser one."""
     scans = [image for image in images if not _NOT_A_SCAN.search(image.name)]
@@ -111,7 +119,7 @@ def _is_overview(image: FileImage, scan: FileImage) -> bool:
     if not (image.spacing and scan.spacing and plausible(scan.spacing)):
         return False
     covers_more = image.area * math.prod(image.spacing) >= 0.9 * scan.area * math.prod(scan.spacing)
-    return covers_more and image.spacing[0] >= max(1.9 * scan.spacing[0], _FINEST_OVERVIEW_MPP)
+    return covers_more and image.spacing[0] >= max(_COARSER * scan.spacing[0], _FINEST_OVERVIEW_MPP)
 
 
 def _is_photograph(image: FileImage, scan: FileImage) -> bool:

@@ -32,7 +32,9 @@ class Series:
         self._tiff, self._series, self._ome, self._file = tiff, series, ome, file
         self._page = series.keyframe
         self._size = self._page.imagewidth, self._page.imagelength
-        self._axes = _outer_axes(series)
+        # Of a stack whose other pages are in other files, or have no directory, only this one can be read.
+        is_whole = not series.is_truncated and all(page is not None for page in series)
+        self._axes = _outer_axes(series) if is_whole else {}
         by_pages = [axis for axis in self._axes if axis in "CS" and self._page.samplesperpixel == 1]
         self._channel_axis = by_pages[0] if by_pages else ""
 
@@ -106,12 +108,14 @@ class Series:
 
     def _planes(self, level: TiffPageSeries, position: Position, channels: int) -> list[Plane]:
         """The page at `position`, or one for each of the first `channels` where each has its own."""
+        if not self._axes:
+            return [level.keyframe]
         axes, planes = _outer_axes(level), []
         for channel in range(channels if self._channel_axis else 1):
             at = position | {self._channel_axis: channel}
             plane = level[int(np.ravel_multi_index([at.get(axis, 0) for axis in axes], tuple(axes.values())))]
             if plane is None:
-                raise ValueError("some of its channels or planes are in other files")
+                raise ValueError("a level lacks some of its pages")
             planes.append(plane)
         return planes
 

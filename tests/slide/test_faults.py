@@ -17,6 +17,7 @@ from PIL import Image
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.slide import find_tissue, open_slide
+from napari_glioma.slide.cache import TILES
 from tests.slides import damage, texture, write_slide
 
 PIXELS = texture(768, 512)
@@ -119,6 +120,46 @@ def test_a_file_overwritten_while_open_never_shows_the_other_slide(tmp_path, wri
         assert slide.read(*ALL)[..., 0].min() > 60
 
 
+@pytest.mark.parametrize("kind", ["tiff", "dicom"])
+def test_a_file_that_is_only_touched_is_still_read(tmp_path, write_dicom, kind):
+    path = write_dicom(tmp_path, PIXELS) / "fine.dcm" if kind == "dicom" else write_slide(tmp_path / "a.tif", PIXELS)
+    with open_slide(path) as slide:
+        os.utime(path, (1, 1))
+        pixels, lost = slide.read_checked(*ALL)
+    assert not lost.any() and np.abs(pixels.astype(int) - PIXELS).mean() < 2
+
+
+def test_nothing_read_during_a_fault_is_kept_once_it_has_passed(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_glioma.slide.slide._OVERVIEW_PIXELS", 200**2)
+    path = write_slide(tmp_path / "a.tif", PIXELS // 8, downsamples=(1,), tile=64)
+    content = path.read_bytes()
+    with open_slide(path) as sound:
+        expected = sound.overview(192), sound.pixel_id
+    with open_slide(path) as slide:
+        TILES.forget(slide._levels)
+        path.write_bytes(b"")
+        assert find_tissue(slide).unreadable.all()
+        assert slide.is_brightfield and slide.pixel_id != expected[1]
+        path.write_bytes(content)
+        assert np.array_equal(slide.overview(192), expected[0]) and slide.pixel_id == expected[1]
+        assert not find_tissue(slide).unreadable.any() and not slide.is_brightfield
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "zlib"])
+def test_an_empty_tile_of_a_coarse_level_is_rebuilt_from_finer_ones(tmp_path, compression):
+    path = write_slide(tmp_path / "a.svs", PIXELS, downsamples=(1, 2, 4), tile=64, compression=compression)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for page in tiff.pages[2:]:
+            page.tags["TileByteCounts"].overwrite([0, *page.databytecounts[1:]])
+    with open_slide(path) as slide:
+        pixels, lost = slide.read_checked((0, 0, 256, 256), (64, 64))
+    assert not lost.any()
+    assert np.abs(pixels - PIXELS[:256, :256].reshape(64, 4, 64, 4, 3).mean(axis=(1, 3))).mean() < 5
+    damage(path, (0, 0, 64, 64))
+    with open_slide(path) as slide:
+        assert slide.read_checked((0, 0, 256, 256), (64, 64))[1].all()
+
+
 def test_reading_after_closing_is_safe(tmp_path, write_dicom):
     for path in (write_slide(tmp_path / "a.svs", PIXELS), write_dicom(tmp_path / "b", PIXELS)):
         with open_slide(path) as slide:
@@ -172,7 +213,7 @@ def test_missing_files_and_plain_folders_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("tags", "cause"),
     [
-        ({"Compression": 52479}, "52479"),
+        ({"Compression": 52479}, "52479.*In the program that wrote it"),
         ({"ImageWidth": 2**31, "ImageLength": 2**31}, "over the limit"),
         ({"ImageWidth": 1_000_000, "ImageLength": 1_000_000}, "over the limit"),
         ({"TileWidth": 2**20, "TileLength": 2**20}, "too large"),

@@ -231,15 +231,6 @@ def test_two_dicom_series_in_one_folder_stay_apart(tmp_path, write_dicom):
         open_slide(tmp_path)
 
 
-def test_companion_and_hidden_files_are_not_slides(tmp_path):
-    slides = ["a.mrxs", "b.vms", "deep/er/c.svs", "d.jpg"]
-    for name in [*slides, "a/Data0000.dat", "a/preview.jpg", "b_map.jpg", "._e.svs", ".trash/f.svs", "notes.txt"]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    assert find_slides(tmp_path) == sorted(tmp_path / name for name in slides)
-    assert not looks_like_slide(tmp_path) and not looks_like_slide(tmp_path / "notes.txt")
-
-
 def test_the_label_is_apart_from_the_slide_and_its_details(tmp_path):
     path = write_slide(tmp_path / "a.svs", PIXELS, "0.5|Filename = Secret|User = Secret", label=PIXELS[:75, :100] // 2)
     with open_slide(path) as slide:

@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import data_folder
+from napari_glioma.core.files import data_folder, write_text
 from napari_glioma.slide import open_slide, remember_mpp
 from napari_glioma.slide.fingerprint import fingerprint
 from tests.slides import glass, texture, write_slide
@@ -81,16 +81,65 @@ def test_an_implausible_answer_is_refused(tmp_path, mpp):
     assert spacing(path) is None
 
 
-def test_a_damaged_answer_is_asked_for_again_and_does_not_bring_back_the_files_figure(tmp_path):
+@pytest.mark.parametrize("damaged", [0, 1])
+def test_a_damaged_answer_is_asked_for_again_and_does_not_bring_back_the_files_figure(tmp_path, damaged):
     path = write_slide(tmp_path / "a.svs", PIXELS, 0.5)
     with open_slide(path) as slide:
         remember_mpp(slide, 0.25)
-    next(data_folder().rglob("*.json")).write_text("{")
+    sorted(data_folder().rglob("*.json"))[damaged].write_text("{")
     with open_slide(path) as slide:
         with pytest.raises(GliomaError, match="cannot be read"):
             slide.require_spacing()
         remember_mpp(slide, 0.25)
     assert spacing(path) == (0.25, 0.25)
+
+
+def without_label(path):
+    return write_slide(path, PIXELS, 0.5)
+
+
+def with_another_tag(path):
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages[0].tags["Software"].overwrite("anonymiser")
+
+
+def stored_otherwise(path):
+    return write_slide(path, PIXELS, 0.5, tile=32, compression="lzw")
+
+
+@pytest.mark.parametrize("edit", [without_label, with_another_tag, stored_otherwise])
+@pytest.mark.parametrize("by_the_release", [False, True])
+def test_an_answer_follows_the_same_pixels(tmp_path, edit, by_the_release):
+    path = write_slide(tmp_path / "a.svs", PIXELS, 0.5, label=PIXELS[:20, :30])
+    with open_slide(path) as before:
+        assert not before.mpp_given
+        identity = before.pixel_id
+        if by_the_release:
+            write_text(data_folder() / "resolutions" / f"{before.fingerprint}.json", '{"format_version":1,"mpp":0.25}')
+            assert spacing(path) == (0.25, 0.25)
+        else:
+            remember_mpp(before, 0.25)
+    edit(path)
+    with open_slide(path) as after:
+        assert after.fingerprint != before.fingerprint and after.pixel_id == identity
+        assert after.mpp == 0.25 and after.mpp_given
+
+
+def test_the_latest_answer_holds_for_every_copy(tmp_path):
+    copies = write_slide(tmp_path / "a.svs", PIXELS, label=PIXELS[:20, :30]), write_slide(tmp_path / "b.svs", PIXELS)
+    for path, mpp in zip(copies, (0.25, 1), strict=True):
+        with open_slide(path) as slide:
+            remember_mpp(slide, mpp)
+    assert [spacing(path) for path in copies] == [(1, 1)] * 2
+
+
+def test_pixel_ids_never_change(tmp_path):
+    """The two figures are for a level that is hashed whole and for one that is sampled."""
+    ramp = (np.arange(3000 * 3000 * 3, dtype=np.uint32) % 251).astype(np.uint8).reshape(3000, 3000, 3)
+    for side, expected in ((100, "49c902a33c5a71ecb35727a875ac3ffa"), (3000, "6e9d349fb7a5746f1a2e85c43be26c38")):
+        tifffile.imwrite(tmp_path / "a.tif", ramp[:side, :side], tile=(256, 256))
+        with open_slide(tmp_path / "a.tif") as slide:
+            assert slide.pixel_id == expected
 
 
 def test_slides_that_differ_in_one_pixel_have_different_fingerprints(tmp_path):
@@ -100,7 +149,7 @@ def test_slides_that_differ_in_one_pixel_have_different_fingerprints(tmp_path):
     second = write_slide(tmp_path / "b.svs", pixels, compression=None)
     assert first.stat().st_size == second.stat().st_size
     with open_slide(first) as a, open_slide(second) as b:
-        assert a.fingerprint != b.fingerprint
+        assert a.fingerprint != b.fingerprint and a.pixel_id != b.pixel_id
 
 
 def test_fingerprints_never_change(tmp_path):

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import tifffile
@@ -50,6 +52,11 @@ def indices(length):
 def test_a_level_is_indexed_like_an_array(textured, key):
     pixels, level = textured
     assert np.array_equal(level[key].compute(), pixels[key])
+
+
+def test_a_level_can_be_sent_to_another_process(textured):
+    pixels, level = textured
+    assert np.array_equal(pickle.loads(pickle.dumps(level[100:200, 500:])).compute(), pixels[100:200, 500:])
 
 
 def test_only_what_is_looked_at_is_read(marked, monkeypatch):

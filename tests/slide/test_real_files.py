@@ -1,6 +1,7 @@
 """Real slides and other projects' test files, against what OpenSlide and tifffile make of them."""
 
 import csv
+import shutil
 
 import numpy as np
 import openslide
@@ -9,6 +10,24 @@ import tifffile
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.slide import find_tissue, open_slide, tissue_mask
+
+
+def test_an_empty_aperio_tile_is_rebuilt_as_openslide_does(real_data):
+    path = real_data / "faults" / "empty-tile.svs"
+    with open_slide(path) as slide, openslide.OpenSlide(path) as reference:
+        expected = np.asarray(reference.read_region((1024, 1024), 1, (256, 256)))[..., :3]
+        assert slide.read((1024, 1024, 2048, 2048), (256, 256)).mean() == pytest.approx(expected.mean(), abs=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [("left-joints.bif", "Ventana BIF"), ("olympus-he.vsi", "Olympus VSI"), ("brightfield-one-plane.czi", "Zeiss CZI")],
+)
+def test_what_is_not_read_is_refused_by_name_under_any_extension(real_data, tmp_path, name, format):
+    renamed = shutil.copy(real_data / "faults" / name, tmp_path / "renamed.tif")
+    for path in (real_data / "faults" / name, renamed):
+        with pytest.raises(GliomaError, match=f"{format}.*not supported. Convert it"):
+            open_slide(path)
 
 
 def test_every_file_opens_right_or_is_refused(real_data):

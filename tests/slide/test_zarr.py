@@ -1,0 +1,80 @@
+import shutil
+
+import numpy as np
+import pytest
+import zarr
+from PIL import Image, ImageFilter
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.slide import find_slides, looks_like_slide, open_slide
+from tests.slides import texture
+
+PIXELS = texture(400, 300)
+ALL = (0, 0, 400, 300), (400, 300)
+TYPES = {"t": "time", "c": "channel"}
+
+
+def write_image(group, data, axes="cyx", unit="micrometer", scale=0.5, name="", **more):
+    """Two levels, in OME-Zarr 0.4 for Zarr 2 and 0.5 for Zarr 3."""
+    datasets = []
+    for step in (1, 2):
+        level = data[tuple(slice(None, None, step if axis in "yx" else 1) for axis in axes)]
+        group.create_array(f"s{step}", data=level, chunks=tuple(200 if axis in "yx" else 1 for axis in axes))
+        scales = [scale * step if axis in "yx" else 1 for axis in axes]
+        datasets.append({"path": f"s{step}", "coordinateTransformations": [{"type": "scale", "scale": scales}]})
+    units = {"unit": unit} if unit else {}
+    stated = [{"name": axis, "type": TYPES.get(axis, "space"), **(units if axis in "yx" else {})} for axis in axes]
+    metadata = {"multiscales": [{"name": name, "axes": stated, "datasets": datasets}], **more}
+    group.attrs.update({"ome": {"version": "0.5", **metadata}} if group.metadata.zarr_format == 3 else metadata)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_folder_is_one_slide_wherever_it_is(tmp_path, version):
+    path = tmp_path / "a.ome.zarr"
+    write_image(zarr.open_group(path, zarr_format=version), PIXELS.transpose(2, 0, 1), unit="nanometer", scale=500)
+    assert looks_like_slide(path) and find_slides(tmp_path) == find_slides(path) == [path]
+    with open_slide(path) as slide, open_slide(shutil.copytree(path, tmp_path / "b")) as copy:
+        assert np.array_equal(slide.read(*ALL), PIXELS)
+        assert np.array_equal(slide.read(ALL[0], (200, 150)), PIXELS[::2, ::2])
+        assert (slide.name, slide.mpp, slide.is_brightfield) == ("a.ome.zarr", 0.5, True)
+        assert copy.fingerprint == slide.fingerprint
+    write_image(zarr.open_group(path, mode="w", zarr_format=version), PIXELS[::-1].transpose(2, 0, 1))
+    with open_slide(path) as other:
+        assert other.fingerprint != slide.fingerprint
+
+
+def test_five_axes_named_channels_and_twelve_bits(tmp_path):
+    soft = np.asarray(Image.fromarray(PIXELS).filter(ImageFilter.GaussianBlur(2)))
+    data = (np.stack([soft, PIXELS]).transpose(3, 0, 1, 2)[None, ::-1] / 255 * 4095).round().astype(np.uint16)
+    omero = {"channels": [{"color": colour} for colour in ("0000FF", "00FF00", "FF0000")]}
+    write_image(zarr.open_group(tmp_path), data, "tczyx", unit=None, omero=omero)
+    with open_slide(tmp_path) as slide:
+        assert np.array_equal(slide.read(*ALL), PIXELS)
+        assert (slide.focal_plane, slide.mpp) == ((2, 2), None)
+
+
+def test_numbered_series_are_scenes(tmp_path):
+    root = zarr.open_group(tmp_path / "a.zarr", zarr_format=2)
+    images = {"scan A": PIXELS[:100], "scan B": PIXELS, "macro image": PIXELS[:, :90]}
+    for index, (name, pixels) in enumerate(images.items()):
+        write_image(root.create_group(str(index)), pixels, "yxc", name=name)
+    first, second = find_slides(tmp_path)
+    with open_slide(first) as a, open_slide(second) as b:
+        assert (a.height, b.height) == (100, 300) and a.fingerprint != b.fingerprint
+        assert np.array_equal(b.read(*ALL), PIXELS)
+
+
+def test_a_folder_that_goes_away_is_unreadable_until_it_returns(tmp_path):
+    write_image(zarr.open_group(tmp_path / "a"), PIXELS[..., 1], "yx")
+    with open_slide(tmp_path / "a") as slide:
+        (tmp_path / "a").rename(tmp_path / "b")
+        assert slide.read_checked(*ALL)[1].all()
+        (tmp_path / "b").rename(tmp_path / "a")
+        assert (slide.read(*ALL) == PIXELS[..., 1:2]).all() and not slide.is_brightfield
+
+
+def test_zarr_without_an_ome_image_is_refused_by_name(tmp_path):
+    zarr.open_group(tmp_path / "a.zarr").create_array("data", data=PIXELS)
+    for path in (tmp_path / "a.zarr", tmp_path / "a.zarr" / "data"):
+        with pytest.raises(GliomaError, match="without an OME-Zarr image"):
+            open_slide(path)
