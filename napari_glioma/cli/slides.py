@@ -22,27 +22,39 @@ from napari_glioma.cli.terminal import (
 )
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import cache_folder
+from napari_glioma.core.wording import ON_THEIR_WORD, percent
+
+_FACTS = (
+    *("width", "height", "downsamples", "mpp", "spacing"),
+    *("bounds_origin", "is_brightfield", "fingerprint", "focal_plane"),
+)
 
 
 def demo() -> None:
     """Open the synthetic sample and analyse it. Without a display, write its results instead."""
     from napari_glioma.samples import synthetic_slide
 
+    say(
+        "The sample is drawn, not real, so the model would not take it for a glioma. The demo states that it is one, "
+        "as you can in the dock or with `analyze --known-glioma`."
+    )
     if _has_display():
         from napari_glioma.viewer import launch
 
-        launch([synthetic_slide()], analyse=True)
+        launch([synthetic_slide()], analyse=True, known_glioma=True)
         return
     say("There is no display, so the synthetic sample is analysed without the viewer.")
-    analyze([str(synthetic_slide())], cache_folder() / "demo")
-    say("The sample is drawn, not real. For real slides, choose File > Open Sample in `napari-glioma view`.")
+    analyze([str(synthetic_slide())], cache_folder() / "demo", known_glioma=True)
+    say("For real slides, choose File > Open Sample in `napari-glioma view`.")
 
 
 def view(
     slides: Annotated[list[Path] | None, typer.Argument(metavar="[SLIDE]...")] = None, model: ModelFolder = None
 ) -> None:
     """Open the viewer, with these slides as one case."""
-    if missing := [slide for slide in slides or [] if not slide.exists()]:
+    from napari_glioma.slide import slide_file
+
+    if missing := [slide for slide in slides or [] if not slide_file(slide).exists()]:
         raise GliomaError(f"There is no slide at {missing[0]}. Check the path.")
     if not _has_display():
         raise GliomaError("The viewer needs a display. Without one, use `napari-glioma analyze`.")
@@ -52,22 +64,13 @@ def view(
 
 
 def info(slide: Path, as_json: Json = False) -> None:
-    """Print a slide's size, levels and µm/px."""
+    """Print a slide's size, levels, µm/px and scenes."""
     from napari_glioma.slide import open_slide
 
     with open_slide(slide) as opened:
         if as_json:
-            facts = (
-                "width",
-                "height",
-                "downsamples",
-                "mpp",
-                "spacing",
-                "bounds_origin",
-                "is_brightfield",
-                "fingerprint",
-            )
-            typer.echo(json.dumps({fact: getattr(opened, fact) for fact in facts}))
+            facts = {fact: getattr(opened, fact) for fact in _FACTS}
+            typer.echo(json.dumps(facts | {"scenes": [str(scene) for scene in opened.scenes]}))
         else:
             typer.echo("\n".join(f"{name}: {value}" for name, value in opened.details().items()))
 
@@ -81,18 +84,22 @@ def analyze(
     precision: PrecisionOption = Precision.auto,
     mpp: Annotated[float | None, typer.Option(help="µm/px, in place of what every file says.")] = None,
     scheduler: Scheduler = None,
+    known_glioma: Annotated[
+        bool, typer.Option("--known-glioma", help="State that a pathologist has diagnosed all as diffuse gliomas.")
+    ] = False,
 ) -> None:
     """Write each slide's result, maps, overview and report, and a summary table."""
-    from napari_glioma.study.batch import SUMMARY, Settings, analyse_slides
+    from napari_glioma.study.batch import Settings, analyse_slides
 
-    failed = False
+    settings, failed = Settings(out, model, precision.value, mpp, known_glioma), False
     with progress_bars() as progress:
-        for outcome in analyse_slides(slides, Settings(out, model, precision.value, mpp), device, scheduler, progress):
+        for outcome in analyse_slides(slides, settings, device, scheduler, progress, say):
             failed |= outcome["status"] == "failed"
             say(_in_words(outcome))
             if as_json:
                 typer.echo(json.dumps(outcome))
-    say(f"The results are in {out}, and {SUMMARY} lists them.")
+    if mpp:
+        say(f"Check {mpp:g} µm/px by eye: each overview and report shows the tissue beside a red cell's outline.")
     if failed:
         raise typer.Exit(1)
 
@@ -122,10 +129,9 @@ def _has_display() -> bool:
 def _in_words(outcome: dict[str, Any]) -> str:
     if outcome["status"] != "called":
         return f"{outcome['slide']}: {'failed' if outcome['status'] == 'failed' else 'no call'}. {outcome['reason']}"
-    from napari_glioma.export.verdict import percent
-
     calls = []
     for name, task in outcome["tasks"].items():
         differential = (f"{each} ({percent(task['probabilities'][each])})" for each in task["differential"])
         calls.append(f"{name} {' or '.join(differential)}")
-    return f"{outcome['slide']}: {'; '.join(calls)}"
+    notes = [outcome["conflict"], outcome["known_glioma"] and ON_THEIR_WORD]
+    return "\n  ".join([f"{outcome['slide']}: {outcome['headline']}", "; ".join(calls), *filter(None, notes)])

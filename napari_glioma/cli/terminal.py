@@ -1,14 +1,14 @@
 """Messages and progress, on standard error, and the options that several commands share."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich import progress as bars
-from rich.console import Console
 
 from napari_glioma.core.progress import Progress
 
@@ -29,33 +29,39 @@ PrecisionOption = Annotated[
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Encode on this Dask cluster.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one line a slide.")]
 
-_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
 
 def say(message: str) -> None:
-    _console.print(message)
+    print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """A bar for each stage that is under way or, in a log, a line as each stage starts."""
+    with ExitStack() as display:
+        # rich is slow to import, so the bars start with the first report.
+        start = cache(lambda: display.enter_context(_bars()) if sys.stderr.isatty() else _lines())
+        yield lambda stage, done, total: start()(stage, done, total)
+
+
+def _lines() -> Progress:
+    say_once = cache(say)
+    return lambda stage, done, total: say_once(stage)
+
+
+@contextmanager
+def _bars() -> Iterator[Progress]:
+    from rich import progress as bars
+    from rich.console import Console
+
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(),
     )
-    shown: dict[str, bars.TaskID] = {}
-    display = bars.Progress(
-        *columns, console=_console, transient=True, redirect_stdout=False, disable=not _console.is_terminal
-    )
-
-    def report(stage: str, done: int, total: int) -> None:
-        if stage not in shown:
-            shown[stage] = display.add_task(stage)
-            if display.disable:
-                say(stage)
-        display.update(shown[stage], completed=done, total=total, visible=done < total, refresh=done >= total)
-
-    with display:
-        yield report
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+        bar_for = cache(display.add_task)
+        yield lambda stage, done, total: display.update(
+            bar_for(stage), completed=done, total=total, visible=done < total, refresh=done >= total
+        )

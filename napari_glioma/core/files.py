@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,9 @@ import platformdirs
 from napari_glioma.core.errors import GliomaError
 
 _CLAIM = ".napari-glioma"
+_MANY_FOLDERS = 100
+_PRUNING_SHARE = 0.01
+_next_pruning: dict[Path, float] = {}
 
 
 def cache_folder() -> Path:
@@ -48,6 +52,11 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
+def write_bytes(path: Path, data: bytes) -> None:
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(data)
+
+
 def claim(folder: Path) -> None:
     """Make a folder of a cache, and mark it as the product's own, which lets `prune` delete it.
 
@@ -58,12 +67,19 @@ def claim(folder: Path) -> None:
 
 
 def prune(root: Path, most_bytes: int, keep: Collection[Path]) -> None:
-    """Delete the least recently used claimed folders of a cache, other than `keep`, until the rest of them fit."""
+    """Delete the least recently used claimed folders of a cache, other than `keep`, until the rest of them fit.
+
+    Measuring a large cache is slow, so it is then done only often enough to take a small share of the time.
+    """
+    if (start := time.monotonic()) < _next_pruning.get(root, 0):
+        return
     entries = []
     for folder in filter(_is_claimed, root.glob("*")):
         with suppress(OSError):  # Another process may be pruning too.
             size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
             entries.append((folder.stat().st_mtime, size, folder))
+    if len(entries) > _MANY_FOLDERS:
+        _next_pruning[root] = start + (time.monotonic() - start) / _PRUNING_SHARE
     total = sum(size for _, size, _ in entries)
     for _, size, folder in sorted(entries):
         if total > most_bytes and folder not in keep:

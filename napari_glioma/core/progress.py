@@ -8,3 +8,11 @@ Progress = Callable[[str, int, int], None]
 
 def silent(stage: str, done: int, total: int) -> None:
     """Report nothing."""
+
+
+Notify = Callable[[str], None]
+"""Called with a sentence that the user should see, about something that does not stop the work."""
+
+
+def unheard(message: str) -> None:
+    """Tell nobody."""

@@ -1,6 +1,6 @@
 """The tissue and the maps painted over it, drawn once for both the overview picture and the report."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -42,8 +42,9 @@ def draw_panels(slide: Slide, analysis: Analysis | None, annotations: Annotation
     view = _tissue_view(slide, analysis, regions)
     tissue = Image.fromarray(view.read())
     grey = tissue.convert("L").convert("RGB")
-    others = [Panel(layer.title, paint(layer, view, grey), layer.legend) for layer in _layers(analysis)]
-    if getattr(slide, "mpp_given", False) and slide.spacing:
+    layers = main_maps(analysis) if analysis and len(analysis.maps.all_uses()[0]) else []
+    others = [Panel(layer.title, paint(layer, view, grey), layer.legend) for layer in layers]
+    if slide.mpp_given and slide.spacing:
         picture = Image.fromarray(scale_check(slide, size=view.size))
         others.append(Panel(f"At the typed {slide.mpp:.4g} µm/px", picture, Legend(note=SCALE_CHECK_CAPTION)))
     return Panels(analysis, view, Panel("H&E", tissue, Legend()), others)
@@ -58,13 +59,6 @@ def paint(layer: MapLayer, view: View, under: Image.Image) -> Image.Image:
     painted = under.copy()
     painted.paste(overlay, mask=overlay)
     return painted
-
-
-def _layers(analysis: Analysis | None) -> list[MapLayer]:
-    """Without a call there is no map of the classes, since that would suggest a subtype all the same."""
-    if not analysis or not len(analysis.maps.all_uses()[0]):
-        return []
-    return main_maps(analysis if analysis.prediction.status == "called" else replace(analysis, tasks=()))
 
 
 def _tissue_view(slide: Slide, analysis: Analysis | None, regions: list[tuple[float, ...]]) -> View:

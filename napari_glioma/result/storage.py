@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write, cache_folder, claim, prune
+from napari_glioma.core.preprocessing import is_current
 from napari_glioma.core.record import Record
 from napari_glioma.core.scale import Scale
 from napari_glioma.core.task import Task
@@ -39,6 +40,7 @@ class _Header(Record):
 
 
 def save_analysis(analysis: Analysis, path: Path) -> None:
+    """Write `analysis` to the `.npz` file at `path`."""
     maps = analysis.maps
     header = _Header(
         format_version=FORMAT_VERSION,
@@ -57,6 +59,7 @@ def save_analysis(analysis: Analysis, path: Path) -> None:
 
 
 def load_analysis(path: str | Path) -> Analysis:
+    """The analysis in the `.npz` file at `path`, which any release up to this one may have written."""
     try:
         with Path(path).open("rb") as file, np.load(file) as archive:
             arrays = dict(archive)
@@ -86,20 +89,30 @@ def load_analysis(path: str | Path) -> Analysis:
 
 
 def remember(analysis: Analysis) -> None:
-    """Keep an analysis as its slide's latest, for `recall`."""
+    """Keep an analysis as its slide's latest, for `recall`. One that rests on a review's marks is not kept."""
+    if analysis.prediction.known_glioma or (analysis.maps.use == Use.MARKED).any():
+        return
     path = _latest(analysis.provenance.slide_fingerprint)
     claim(path.parent)
     save_analysis(analysis, path)
     prune(path.parents[1], _MOST_REMEMBERED_BYTES, keep={path.parent})
 
 
-def recall(slide_fingerprint: str, spacing: tuple[float, float] | None) -> Analysis | None:
-    """A slide's latest analysis, if a whole one was kept and it was made at this µm/px."""
+def recall(
+    slide_fingerprint: str, spacing: tuple[float, float] | None, model_fingerprint: str | None = None
+) -> Analysis | None:
+    """A slide's latest analysis, if analysing it now would give the same.
+
+    It must have been made by this version, at this `spacing` and, if `model_fingerprint` is given, by that model. One
+    with unreadable tissue is never recalled, because the tissue may read next time.
+    """
     try:
         analysis = load_analysis(_latest(slide_fingerprint))
     except GliomaError:
         return None
-    return analysis if analysis.provenance.spacing == spacing else None
+    made = analysis.provenance
+    same = made.spacing == spacing and model_fingerprint in (None, made.model_fingerprint) and is_current(made.versions)
+    return analysis if same and not len(analysis.maps.unreadable) else None
 
 
 def _latest(slide_fingerprint: str) -> Path:

@@ -5,9 +5,12 @@ import subprocess
 import sys
 
 import pytest
+import tifffile
 
 from napari_glioma import analyze, load_analysis, open_slide
 from napari_glioma.cli import main
+from napari_glioma.core.wording import ON_THEIR_WORD
+from napari_glioma.result import recall
 from napari_glioma.samples import synthetic_slide
 from napari_glioma.training import fitting
 from tests.models import tumour, write_cohort
@@ -129,9 +132,42 @@ def test_the_demo_without_a_display_says_where_its_results_are(run, monkeypatch)
     assert code == 0
     assert synthetic_slide().name in err
     assert "The results are in" in err
+    assert "--known-glioma" in err
+    assert "pathologist’s word" in err
+    assert "no call" not in err
 
 
-def test_light_commands_import_neither_torch_nor_qt():
-    script = "import sys; from napari_glioma import cli, result, review, slide; print(*sys.modules)"
+def test_the_pathologists_word_and_a_typed_scale_are_results_of_their_own(run, tmp_path, trained):
+    slide = write_slide(tmp_path / "a.svs", tumour("GBM"))
+    arguments = ("analyze", slide, "--out", tmp_path / "out", "--json", "--model", trained / "model")
+    reports = []
+    for options in ([], ["--mpp", "2"], ["--known-glioma"]):
+        _, out, err = run(*arguments, *options)
+        outcome, known = json.loads(out), "--known-glioma" in options
+        reports.append(report := (tmp_path / outcome["folder"] / "report.html").read_text("utf-8"))
+        (row,) = csv.DictReader((tmp_path / "out" / "summary.csv").read_text("utf-8-sig").splitlines())
+        assert outcome["headline"] == row["headline"]
+        assert outcome["headline"] in err
+        assert {outcome["known_glioma"], bool(row["known_glioma"]), ON_THEIR_WORD in err, ON_THEIR_WORD in report} == {
+            known
+        }
+    assert ["red cell" in each for each in reports] == [False, True, False]
+    assert len(list((tmp_path / "out").glob("*/result.json"))) == 3
+    with open_slide(slide) as opened:
+        assert not recall(opened.fingerprint, opened.spacing).prediction.known_glioma
+
+
+def test_each_scene_is_listed_and_analysed(run, tmp_path, trained):
+    with tifffile.TiffWriter(path := tmp_path / "two.ome.tiff", ome=True) as file:
+        for subtype in ("O", "GBM"):
+            file.write(tumour(subtype), metadata={"PhysicalSizeX": 2, "PhysicalSizeY": 2})
+    scenes = json.loads(run("info", path, "--json")[1])["scenes"]
+    out = run("analyze", path, "--out", tmp_path / "out", "--json", "--model", trained / "model")[1]
+    calls = [(each["slide"], each["tasks"]["subtype"]["call"]) for each in map(json.loads, out.splitlines())]
+    assert calls == list(zip(scenes, ("O", "GBM"), strict=True))
+
+
+def test_the_command_line_and_the_exports_import_nothing_slow():
+    script = "import sys; from napari_glioma import cli, export, result, review, slide; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"torch", "qtpy", "napari"} & set(modules) == set()
+    assert {"torch", "qtpy", "napari", "matplotlib", "pandas", "dask", "rich"} & set(modules) == set()

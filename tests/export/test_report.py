@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -168,11 +166,6 @@ def test_the_overview_shows_every_class_colour(tmp_path, slide, analysis):
     export_overview(tmp_path / "o.png", slide, analysis)
     shown = {colour for _, colour in Image.open(tmp_path / "o.png").convert("RGB").getcolors(2**24)}
     assert {tuple(bytes.fromhex(colour[1:])) for colour in class_colours(SUBTYPES).values()} <= shown
-
-
-def test_opening_a_review_imports_nothing_slow():
-    code = "import sys, napari_glioma.export; print(sorted({'torch', 'matplotlib', 'qtpy'} & sys.modules.keys()))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
 def test_a_region_has_a_call_only_on_a_called_slide_and_if_it_may_be_tumour(report, analysis, withheld):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
+from napari_glioma import analysis
 from napari_glioma.inference.cluster import on_cluster
 from napari_glioma.model.encoder import pretrained_encoder
-from napari_glioma.study import batch
 from napari_glioma.study.batch import Settings, analyse_slides
 from napari_glioma.training.cohort import read_cohort
 from napari_glioma.training.store import Compute, encode_cohort
@@ -39,9 +39,9 @@ def test_a_rerun_does_only_what_is_unfinished(folder, tmp_path, trained, monkeyp
     assert calls(first) == ["O", "GBM", "O"]
     (Path(first[0]["folder"]) / "report.html").unlink()
     (Path(first[1]["folder"]) / "result.json").write_text('{"status": "called"}')
-    redone, analyze = [], batch.analyze
+    redone, analyze = [], analysis.analyze
     monkeypatch.setattr(
-        batch, "analyze", lambda slide, *a, **k: redone.append(slide.path.parent.name) or analyze(slide, *a, **k)
+        analysis, "analyze", lambda slide, *a, **k: redone.append(slide.path.parent.name) or analyze(slide, *a, **k)
     )
     assert list(analyse_slides([str(folder)], settings)) == first
     assert redone == ["0", "1"]

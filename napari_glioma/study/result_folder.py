@@ -1,0 +1,94 @@
+"""One slide's folder of results. Telling that it is finished imports nothing that analyses or draws."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari_glioma.core.errors import GliomaError, explain
+from napari_glioma.core.files import write_text
+from napari_glioma.core.preprocessing import current_versions, is_current
+from napari_glioma.core.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_glioma.model import Model
+    from napari_glioma.slide import Slide
+
+RESULT, MAPS, OVERVIEW, REPORT = "result.json", "maps.npz", "overview.png", "report.html"
+_FORMAT_VERSION = 1
+_KEYS = {"slide", "status", "reason", "tissue_mm2", "tasks", "headline", "conflict", "known_glioma"}
+
+Outcome = dict[str, Any]
+"""What `analyze --json` prints for a slide."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    out: Path
+    model: Path | None = None
+    precision: str = "auto"
+    mpp: float | None = None
+    known_glioma: bool = False
+
+
+def folder_for(slide: "Slide", model: "Model", settings: Settings) -> Path:
+    """Whatever decides the result is in the name, so that no result ever replaces or passes for a different one."""
+    scale = slide.require_spacing(), slide.mpp_given
+    work = [slide.fingerprint, scale, model.fingerprint, settings.precision, settings.known_glioma, current_versions()]
+    stem = re.sub(r"[^\w-]+", "_", Path(slide.name).stem)[:48]
+    return settings.out / f"{stem}-{hashlib.sha256(json.dumps(work).encode()).hexdigest()[:12]}"
+
+
+def finished(folder: Path) -> Outcome | None:
+    """The folder's result, unless there is more to do. Tissue that could not be read may read next time."""
+    try:
+        outcome = json.loads((folder / RESULT).read_bytes())
+        whole = outcome.keys() >= _KEYS and all((folder / name).exists() for name in (MAPS, OVERVIEW, REPORT))
+        current = is_current(outcome["provenance"]["versions"]) and not outcome["unreadable_fraction"]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+    return outcome if whole and current else None
+
+
+def analyse_into(
+    folder: Path, slide: "Slide", model: "Model", settings: Settings, device: str, progress: Progress
+) -> Outcome:
+    """Analyse the slide and write its files. The result is written last, and each file appears whole or not at all."""
+    from napari_glioma.analysis import analyze
+    from napari_glioma.export.overview import write_overview
+    from napari_glioma.export.panels import draw_panels
+    from napari_glioma.export.report import write_report
+    from napari_glioma.result import remember, save_analysis
+
+    def named(stage: str, done: int, total: int) -> None:
+        progress(f"{slide.name}: {stage.lower()}", done, total)
+
+    analysis = analyze(
+        slide, model, device=device, precision=settings.precision, known_glioma=settings.known_glioma, progress=named
+    )
+    (folder / RESULT).unlink(missing_ok=True)
+    save_analysis(analysis, folder / MAPS)
+    panels = draw_panels(slide, analysis)
+    write_overview(folder / OVERVIEW, panels)
+    write_report(folder / REPORT, panels)
+    outcome = {"format_version": _FORMAT_VERSION, "slide": slide.path.name}
+    outcome |= analysis.prediction.model_dump(mode="json")
+    outcome["provenance"] = analysis.provenance.model_dump(mode="json")
+    write_text(folder / RESULT, json.dumps(outcome, indent=1) + "\n")
+    with suppress(GliomaError):  # The viewer's copy is a convenience.
+        remember(analysis)
+    return outcome
+
+
+def failure(slide: str, error: Exception) -> Outcome:
+    return {
+        "slide": slide,
+        "status": "failed",
+        "reason": explain(error),
+        "tissue_mm2": None,
+        "unfamiliar_fraction": None,
+        "tasks": {},
+    }
