@@ -71,7 +71,8 @@ def _hidden_glass(patches: NDArray[np.float32]) -> Colour:
     red, green, blue = np.log(PLAIN_GLASS[0] / (np.median(patches.mean(axis=2), axis=0) + 1))
     # The most grey that can go while red and blue add up to 1.2 times green, and blue is half of it, as in bluish H&E.
     grey = np.clip(min((red + blue - 1.2 * green) / 0.8, 2 * blue - green), 0, 0.5)
-    has_brown = (patches[:, 2] < patches[:, 1]).mean() > 0.03
+    darker = patches[:, 1] <= np.median(patches[:, 1])
+    has_brown = (patches[:, 2] < 1.08 * patches[:, 1])[darker].mean() > 0.1
     if grey == 0 or has_brown:
         return PLAIN_GLASS
     level = round(np.clip(np.percentile(patches.max(axis=1), 99), PLAIN_GLASS[0] * np.exp(-grey), PLAIN_GLASS[0]))
