@@ -15,6 +15,7 @@ from napari_glioma.analysis.embedding import Focus, embed
 from napari_glioma.analysis.evidence import Evidence
 from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.preprocessing import current_versions
 from napari_glioma.core.progress import Progress, silent
 from napari_glioma.model import Model
 from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Marks, Prediction, Provenance, Use
@@ -115,7 +116,7 @@ def examine(
         model_fingerprint=model.fingerprint,
         device=str(runner.device),
         precision=runner.precision,
-        versions={name: version(name) for name in ("napari-glioma", "torch", "timm")},
+        versions={name: version(name) for name in ("torch", "timm")} | current_versions(),
     )
     examination = Examination(model, tiling, blocks, provenance)
     if known_glioma:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import sys
 
 import typer
@@ -24,7 +25,9 @@ for command in (slides.demo, slides.view, slides.info, slides.analyze, slides.co
 def main() -> None:
     for chatty in ("tifffile", "huggingface_hub"):  # What they log comes back as one clear error.
         logging.getLogger(chatty).disabled = True
-    # torch's imports make a million objects, which the collector would go through again and again, and once at exit.
+    # pydantic would search every installed package for plugins, which takes time, and some send telemetry.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Imports make a great many objects, which the collector would go through again and again, and once at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:

@@ -1,11 +1,13 @@
 """The commands that work on slides."""
 
+import gc
 import json
 import os
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,6 +25,9 @@ from napari_glioma.cli.terminal import (
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import cache_folder
 from napari_glioma.core.wording import ON_THEIR_WORD, percent
+
+if TYPE_CHECKING:
+    from napari_glioma.slide import Slide
 
 _FACTS = (
     *("width", "height", "downsamples", "mpp", "spacing"),
@@ -51,7 +56,7 @@ def demo() -> None:
 def view(
     slides: Annotated[list[Path] | None, typer.Argument(metavar="[SLIDE]...")] = None, model: ModelFolder = None
 ) -> None:
-    """Open the viewer, with these slides as one case."""
+    """Open the viewer on these slides."""
     from napari_glioma.slide import slide_file
 
     if missing := [slide for slide in slides or [] if not slide_file(slide).exists()]:
@@ -113,13 +118,30 @@ def convert(
 ) -> None:
     """Convert annotations between QuPath, ASAP and ImageScope, or to a table."""
     from napari_glioma import export
-    from napari_glioma.slide import open_slide
 
-    with open_slide(slide) if slide else nullcontext() as opened:
+    # A file of cell outlines makes millions of lists, and no cycle among them.
+    with _collector_paused(), _opened(slide) as opened:
         annotations = export.convert(source, target, opened, format=format, overwrite=overwrite)
     for warning in annotations.warnings:
         say(warning)
     say(f"Regions written to {target}: {len(annotations.rois)}.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _opened(path: Path | None) -> "AbstractContextManager[Slide | None]":
+    if path is None:
+        return nullcontext()
+    from napari_glioma.slide import open_slide
+
+    return open_slide(path)
 
 
 def _has_display() -> bool:

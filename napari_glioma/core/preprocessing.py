@@ -15,4 +15,4 @@ def current_versions() -> dict[str, str]:
 
 def is_current(versions: Mapping[str, str]) -> bool:
     """Whether a result whose provenance holds these `versions` would be the same if it were made now."""
-    return all(versions.get(name, version) == version for name, version in current_versions().items())
+    return versions.items() >= current_versions().items()

@@ -1,13 +1,13 @@
 """One picture of an analysis: the call, the H&E and the maps."""
 
 import math
-import zlib
 from pathlib import Path
 
 import numpy as np
+from imagecodecs import PNG, png_encode
 from PIL import Image
 
-from napari_glioma.core.files import atomic_write
+from napari_glioma.core.files import write_bytes
 from napari_glioma.core.wording import ON_THEIR_WORD, percent
 from napari_glioma.export.lettering import line_height, text_width, wrap, write
 from napari_glioma.export.panels import Panels, draw_panels
@@ -68,8 +68,8 @@ def write_overview(path: Path, panels: Panels) -> None:
         page.paste(_FRAME, (x - 1, y - 1, x + width + 1, y + height + 1))
         page.paste(panel.picture, (x, y))
         page.paste(key, (x, y + height + 6))
-    with atomic_write(path) as scratch:
-        page.save(scratch, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    # Pillow would try every filter on every row, which takes as long again.
+    write_bytes(path, bytes(png_encode(np.asarray(page), level=1, filter=PNG.FILTER.SUB)))
 
 
 def _caption(analysis: Analysis) -> list[_Line]:

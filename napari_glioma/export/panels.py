@@ -15,7 +15,8 @@ from napari_glioma.slide import Slide
 
 _OPACITY = 0.8
 _LEAST_WIDTH, _MOST_WIDTH = 320, 600
-"""In pixels. Between the two, a small image is not enlarged, which would cost time and show no more."""
+"""In pixels. Between the two, maps are drawn no finer than `_FINEST_MPP`, which would cost time and show no more."""
+_FINEST_MPP = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,5 +70,5 @@ def _tissue_view(slide: Slide, analysis: Analysis | None, regions: list[tuple[fl
         boxes = np.vstack([fields.boxes, *regions])
         box = np.hstack([boxes[:, :2].min(0), boxes[:, 2:].max(0)]).clip(0, np.tile(box[2:], 2))
     across, down = extent(slide, box)
-    width = round(np.clip(max(box[2:] - box[:2]), _LEAST_WIDTH, _MOST_WIDTH))
+    width = _MOST_WIDTH if regions else round(np.clip(max(across, down) / _FINEST_MPP, _LEAST_WIDTH, _MOST_WIDTH))
     return View.fitted(slide, box, (width, round(width * np.clip(down / max(across, 1), 0.45, 0.8))), margin=0.02)

@@ -7,8 +7,7 @@ import numpy as np
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.wording import percent
-from napari_glioma.result import Analysis, Marks, Prediction, TaskResult, Use
-from napari_glioma.review import marks_from
+from napari_glioma.result import Analysis, Prediction, TaskResult, Use
 from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 
@@ -20,7 +19,7 @@ def verdict(slide: Slide, analysis: Analysis, annotations: Annotations | None) -
     if analysis.provenance.slide_fingerprint != slide.fingerprint:
         raise GliomaError(f"This analysis is not of {slide.name}. Analyse the slide, then export again.")
     prediction = analysis.prediction
-    if annotations is None or prediction.status != "called" or _follows(analysis, marks_from(annotations)):
+    if annotations is None or prediction.status != "called" or _follows(analysis, annotations):
         return analysis
     tasks = {name: TaskResult(probabilities=each.probabilities) for name, each in prediction.tasks.items()}
     no_call = {"status": "withheld", "reason": _STALE, "headline": None, "conflict": None, "known_glioma": False}
@@ -46,9 +45,11 @@ def tissue_in_words(prediction: Prediction) -> str:
     return words
 
 
-def _follows(analysis: Analysis, marks: Marks) -> bool:
+def _follows(analysis: Analysis, annotations: Annotations) -> bool:
     """Whether the mask leaves out all that the marks leave out, and blames them for nothing else."""
-    maps = analysis.maps
+    from napari_glioma.review import marks_from  # A batch has no reviews, and is spared their imports.
+
+    maps, marks = analysis.maps, marks_from(annotations)
     marked = maps.use == Use.MARKED
     left_out = maps.finest.within(marks.left_out)
     outside = ~maps.finest.within(marks.tumour) if marks.known_glioma and marks.tumour else np.zeros_like(marked)

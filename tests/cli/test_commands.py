@@ -20,6 +20,7 @@ from tests.slides import glass, write_slide
 @pytest.fixture
 def run(monkeypatch, capsys):
     monkeypatch.setattr("gc.set_threshold", lambda _: None)  # It would outlast the test.
+    monkeypatch.setenv("PYDANTIC_DISABLE_PLUGINS", "__all__")  # So would this.
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["napari-glioma", *map(str, arguments)])
@@ -168,6 +169,6 @@ def test_each_scene_is_listed_and_analysed(run, tmp_path, trained):
 
 
 def test_the_command_line_and_the_exports_import_nothing_slow():
-    script = "import sys; from napari_glioma import cli, export, result, review, slide; print(*sys.modules)"
+    script = "import sys; import napari_glioma.cli; from napari_glioma.export import *; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"torch", "qtpy", "napari", "matplotlib", "pandas", "dask", "rich"} & set(modules) == set()
