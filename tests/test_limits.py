@@ -1,5 +1,6 @@
 """Files just past the limits as shipped, given to a process that is killed if it takes much memory or time."""
 
+import gzip
 import json
 import shutil
 import subprocess
@@ -61,6 +62,11 @@ def test_annotations_past_a_limit_are_refused(tmp_path, content, size, cause):
     (source := tmp_path / "in").write_text(content(size))
     assert cause in refusal("convert", source, tmp_path / "out.geojson")
     assert not (tmp_path / "out.geojson").exists()
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path):
+    (source := tmp_path / "in.geojson.gz").write_bytes(gzip.compress(b" " * 2**24) * 256)
+    assert "MB" in refusal("convert", source, tmp_path / "out.geojson")
 
 
 @pytest.mark.parametrize(

@@ -1,62 +1,97 @@
 """Exports of the regions, with their measurements."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import shapely
 
-from napari_glioma.export.measurements import model_measurements, sizes
-from napari_glioma.result import Analysis, Prediction
-from napari_glioma.rois import FORMATS, Annotations, destination, read_annotations, write_annotations
-from napari_glioma.rois.table import describe, write_table
-from napari_glioma.slide import Slide
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.rois import (
+    FORMATS,
+    Annotations,
+    Roi,
+    destination,
+    doubts,
+    geometries,
+    read_annotations,
+    write_annotations,
+)
+from napari_glioma.rois.placement import ANOTHER_SLIDE
+from napari_glioma.rois.table import text_columns, write_table
+
+if TYPE_CHECKING:  # Converting a file needs neither, and they are slow to import.
+    from napari_glioma.result import Analysis, Prediction
+    from napari_glioma.slide import Slide
 
 EXPORT_FORMATS = (*FORMATS, "csv")
 
 
 def export_regions(
     path: str | Path,
-    slide: Slide | None,
+    slide: "Slide | None",
     annotations: Annotations,
-    analysis: Analysis | None = None,
+    analysis: "Analysis | None" = None,
     *,
-    region_calls: Mapping[str, Prediction] | None = None,
+    region_calls: "Mapping[str, Prediction] | None" = None,
     format: str | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write one of `EXPORT_FORMATS`, by default the extension's. GeoJSON and CSV carry measurements."""
+    """Write `annotations` to `path` in one of `EXPORT_FORMATS`, by default the extension's.
+
+    GeoJSON and CSV carry measurements: sizes from `slide`, the model's numbers from `analysis`, and its call on each
+    region alone from `region_calls`, by region id. An existing file is replaced only if `overwrite` is set.
+    """
     path = destination(path, overwrite)
-    spacing, origin = (slide.spacing, slide.bounds_origin) if slide else (None, (0, 0))
-    measured = {roi.id: sizes(roi, spacing) for roi in annotations.rois}
+    measured = _sizes(annotations.rois, slide.spacing if slide else None)
     if slide and analysis:
+        from napari_glioma.export.measurements import model_measurements
+
         for key, values in model_measurements(slide, annotations, analysis, region_calls).items():
             measured[key] |= values
-    if (format or path.suffix.lower().removeprefix(".")) == "csv":
-        centres = {roi.id: roi.geometry.centroid for roi in annotations.rois}
-        places = {key: {"x_px": round(centre.x, 2), "y_px": round(centre.y, 2)} for key, centre in centres.items()}
-        write_table(path, [{**describe(roi), **places[roi.id], **measured[roi.id]} for roi in annotations.rois])
-    else:
-        write_annotations(
-            path, annotations, format, origin=origin, spacing=spacing, measurements=measured, overwrite=overwrite
-        )
+    if (format or path.suffix.lower().removeprefix(".")) != "csv":
+        write_annotations(path, annotations, format, slide=slide, measurements=measured, overwrite=overwrite)
+        return
+    centres = shapely.get_coordinates(shapely.centroid(geometries(annotations.rois))).round(2).tolist()
+    slide_id = slide.pixel_id if slide else annotations.slide_id
+    rows = [
+        {**text_columns(roi), "x_px": x, "y_px": y, **measured[roi.id], "slide_id": slide_id}
+        for roi, (x, y) in zip(annotations.rois, centres, strict=True)
+    ]
+    write_table(path, rows)
 
 
 def convert(
     source: str | Path,
     target: str | Path,
-    slide: Slide | None = None,
+    slide: "Slide | None" = None,
     *,
     format: str | None = None,
     overwrite: bool = False,
 ) -> Annotations:
-    """Write an annotation file in another format, and return what it held. The slide gives the offset and the areas."""
+    """Write the annotation file `source` to `target`, as `export_regions` does, and return what it held.
+
+    `slide` gives the offset and the areas. A file that names another slide is refused, and regions that lie off this
+    one are in the result's `warnings`.
+    """
     destination(target, overwrite)
-    annotations = read_annotations(source, slide.bounds_origin if slide else (0, 0))
+    annotations = read_annotations(source, slide=slide)
+    found = doubts(annotations, slide) if slide else ()
+    if ANOTHER_SLIDE in found:
+        raise GliomaError(
+            f"Nothing was written: the regions in {source} were drawn on another slide. "
+            "Give that slide, or convert the file without one."
+        )
     export_regions(target, slide, annotations, format=format, overwrite=overwrite)
-    if slide:
-        extent = shapely.box(0, 0, slide.width, slide.height)
-        if astray := sum(extent.disjoint(roi.geometry) for roi in annotations.rois):
-            warning = f"Regions lie wholly outside the slide, so they may be another's ({astray:,} in this file)."
-            return replace(annotations, warnings=(*annotations.warnings, warning))
-    return annotations
+    return replace(annotations, warnings=(*found, *annotations.warnings))
+
+
+def _sizes(rois: Sequence[Roi], spacing: tuple[float, float] | None) -> dict[str, dict[str, float]]:
+    shapes = geometries(rois)
+    columns = {"area_px": shapely.area(shapes)}
+    if spacing:
+        columns["area_mm2"] = columns["area_px"] * spacing[0] * spacing[1] / 1e6
+        columns["length_um"] = shapely.length(shapely.transform(shapes, lambda xy: xy * spacing))
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return {roi.id: dict(zip(columns, row, strict=True)) for roi, row in zip(rois, rows, strict=True)}

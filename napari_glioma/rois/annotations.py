@@ -47,6 +47,13 @@ class Annotations:
     """What a file held that is not here, to be shown to whoever imported it."""
     known_glioma: bool = False
     """The pathologist's word that the slide is a diffuse glioma. Only a review carries it, never an imported file."""
+    slide_ids: frozenset[str] = frozenset()
+    """The `pixel_id` of each slide that a file says its regions were drawn on."""
+
+    @property
+    def slide_id(self) -> str:
+        """What an export says of its slide: the ids, with spaces between them."""
+        return " ".join(sorted(self.slide_ids))
 
     def colour(self, roi: Roi) -> str:
         """The colour of its class. Only a confirmed region wears one."""

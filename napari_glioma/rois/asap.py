@@ -1,20 +1,20 @@
 """ASAP's XML."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
-from xml.etree.ElementTree import Element, SubElement
+from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from napari_glioma.core.errors import GliomaError
 from napari_glioma.rois import labels, markup
 from napari_glioma.rois.annotations import Annotations
-from napari_glioma.rois.geometry import box_corners, is_upright_box, keyhole, snap
+from napari_glioma.rois.geometry import box_corners, is_upright_box, keyhole
 from napari_glioma.rois.importing import Importer, reading
-from napari_glioma.rois.roi import Roi
+from napari_glioma.rois.limits import Refusal
+from napari_glioma.rois.markup import element
+from napari_glioma.rois.roi import Roi, snapped
 
 ROOT = "ASAP_Annotations"
 _NO_GROUP = "None"
@@ -32,41 +32,42 @@ def read(root: Element) -> Annotations:
                 importer.warn("Annotations without coordinates are left out")
                 continue
             group = first.get("PartOfGroup", _NO_GROUP)
-            roi = replace(roi, name=first.get("Name", ""), note=first.get("note", ""))
-            importer.add(labels.restore(roi, group, first.attrib, _NO_GROUP), first.get("roi"), colours.get(group))
+            fields = {"name": first.get("Name", ""), "note": first.get("note", "")}
+            fields |= labels.read_label(group, first.attrib, _NO_GROUP)
+            importer.add(roi, fields, first.attrib, first.get("roi"), colours.get(group))
     return importer.finish()
 
 
 def write(annotations: Annotations) -> str:
-    root = Element(ROOT)
-    listed, groups = SubElement(root, "Annotations"), SubElement(root, "AnnotationGroups")
-    colours = {}
-    for roi in annotations.rois:
+    listed, colours, slide_id = [], {}, annotations.slide_id
+    for roi, geometry, ring in snapped(annotations.rois):
         group = labels.label(roi) or _NO_GROUP
         colours[group] = annotations.colour(roi)
-        extras = {"roi": roi.id, **labels.extras(roi)} | ({"note": roi.note} if roi.note else {})
-        for kind, vertices in _pieces(roi):
+        extras = {"roi": roi.id, **labels.extras(roi, slide_id)} | ({"note": roi.note} if roi.note else {})
+        for kind, vertices in [("Polygon", ring[:-1])] if ring and roi.kind == "polygon" else _pieces(roi, geometry):
             attributes = {"Name": roi.name, "Type": kind, "PartOfGroup": group, "Color": colours[group], **extras}
-            coordinates = SubElement(SubElement(listed, "Annotation", attributes), "Coordinates")
-            for order, vertex in enumerate(vertices):
-                SubElement(coordinates, "Coordinate", {"Order": str(order), **markup.position(vertex)})
-    for group, colour in colours.items():  # ASAP refuses a file that uses a group without listing it.
-        if group != _NO_GROUP:
-            SubElement(SubElement(groups, "Group", Name=group, PartOfGroup=_NO_GROUP, Color=colour), "Attributes")
-    return markup.serialise(root)
+            rows = [f'<Coordinate Order="{n}" X="{x:.2f}" Y="{y:.2f}" />\n' for n, (x, y) in enumerate(vertices)]
+            listed.append(element("Annotation", attributes, element("Coordinates", {}, *rows)))
+    groups = [  # ASAP refuses a file that uses a group without listing it.
+        element("Group", {"Name": group, "PartOfGroup": _NO_GROUP, "Color": colour}, element("Attributes", {}))
+        for group, colour in colours.items()
+        if group != _NO_GROUP
+    ]
+    return markup.document(
+        element(ROOT, {}, element("Annotations", {}, *listed), element("AnnotationGroups", {}, *groups))
+    )
 
 
-def _pieces(roi: Roi) -> Iterator[tuple[str, NDArray[np.float64]]]:
+def _pieces(roi: Roi, geometry: shapely.Geometry) -> Iterator[tuple[str, Any]]:
     """ASAP has no holes, ellipses or open paths: they become keyhole rings, polygons and chains of rulers."""
-    geometry = snap(roi.geometry)
     vertices = shapely.get_coordinates(geometry)
     match shapely.get_dimensions(geometry):
         case 0:
             yield "Dot" if len(vertices) == 1 else "PointSet", vertices
         case 1:
-            yield from (("Measurement", np.array(ends)) for ends in pairwise(vertices))
+            yield from (("Measurement", ends) for ends in pairwise(vertices))
         case _ if roi.kind == "rectangle" and is_upright_box(vertices[:-1]):
-            yield "Rectangle", np.array(box_corners(*geometry.bounds))
+            yield "Rectangle", box_corners(*geometry.bounds)
         case _:
             yield from (("Polygon", keyhole(part)) for part in shapely.get_parts(geometry))
 
@@ -88,4 +89,4 @@ def _shape(pieces: list[Element], importer: Importer) -> Roi | None:
                 importer.warn("Splines come in as polygons through their points, which is how ASAP measures them")
             area = importer.area([[outline] for outline in outlines])
             return Roi.from_shape("polygon", outlines[0]) if area.is_empty else Roi.from_geometry(area)
-    raise GliomaError(f"{kind[:30]!r} is not one of ASAP's types")
+    raise Refusal(f"{kind[:30]!r} is not one of ASAP's types")

@@ -5,43 +5,37 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import write_text
-from napari_glioma.rois import asap, geojson, imagescope, markup
+from napari_glioma.rois import asap, geojson, geojson_reader, imagescope, imagescope_reader, markup
 from napari_glioma.rois.annotations import Annotations
 from napari_glioma.rois.importing import reading
-from napari_glioma.rois.limits import read_bounded
+from napari_glioma.rois.limits import COPY_AGAIN, GIVE_ANOTHER, Refusal
+from napari_glioma.rois.placement import Corner, SlideFrame, into_file, onto_slide
+from napari_glioma.rois.unpacking import read_unpacked
 
 FORMATS = ("geojson", "asap", "imagescope")
 _BY_EXTENSION = {".geojson": "geojson", ".json": "geojson", ".xml": "asap"}
-ANNOTATION_EXTENSIONS = (".geojson", ".json", ".xml", ".annotations")
 
 _BEFORE_THE_FIRST_SIGN = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
+_JAVA_OBJECTS = b"\xac\xed"
+_HALO_TILE = 256
 
 
-def read_annotations(path: str | Path, origin: tuple[int, int] = (0, 0)) -> Annotations:
-    """Read any of the dialects, told apart by content. `origin` is the slide's `bounds_origin`."""
+def read_annotations(path: str | Path, origin: Corner = (0, 0), *, slide: SlideFrame | None = None) -> Annotations:
+    """Read the file at `path`, in any of the dialects, which are told apart by content.
+
+    With `slide`, the positions are that slide's. Without it, `origin` is the corner that GeoJSON counts from.
+    """
+    bounds, scanned = (slide.bounds_origin, slide.scanned_origin) if slide else (origin, origin)
     try:
-        if not (data := read_bounded(Path(path))).strip():
-            raise GliomaError("it is empty")
-        if not data.lstrip(_BEFORE_THE_FIRST_SIGN).startswith(b"<"):
-            annotations = geojson.read(data)
-            with reading("a position"):
-                return _shifted(annotations, *origin)
-        root = markup.parse(data)
-        if root.tag == asap.ROOT:
-            return asap.read(root)
-        if root.tag == imagescope.ROOT:
-            return imagescope.read(root)
-        raise GliomaError(f"its root <{root.tag[:30]}> is not that of ASAP, ImageScope or HALO")
+        annotations, origin = _read(read_unpacked(Path(path)), bounds, scanned)
+        with reading("a position"):
+            return onto_slide(annotations, origin, slide)
     except OSError as error:
         raise GliomaError(f"Could not read {path}: {error.strerror or error}. Check the path.") from error
-    except GliomaError as error:
-        raise GliomaError(
-            f"Nothing was imported from {path}: {error}. Export it again as QuPath GeoJSON, ASAP or ImageScope XML."
-        ) from error
+    except Refusal as error:
+        raise GliomaError(f"Nothing was imported from {path}: {error}. {error.remedy}") from error
 
 
 def write_annotations(
@@ -49,20 +43,29 @@ def write_annotations(
     annotations: Annotations,
     format: str | None = None,
     *,
-    origin: tuple[int, int] = (0, 0),
+    slide: SlideFrame | None = None,
+    origin: Corner = (0, 0),
     spacing: tuple[float, float] | None = None,
     measurements: Mapping[str, Mapping[str, float]] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write one of `FORMATS`, by default the extension's. Only GeoJSON holds `measurements`, which are by region id."""
+    """Write `annotations` to `path` in one of `FORMATS`, by default the extension's.
+
+    With `slide`, the file says which slide it belongs to. Without it, `origin` is the corner that GeoJSON counts from
+    and `spacing` is the µm/px. Only GeoJSON holds `measurements`, which are by region id. An existing file is replaced
+    only if `overwrite` is set.
+    """
     path = destination(path, overwrite)
+    if slide:
+        origin, spacing = slide.bounds_origin, slide.spacing
+        annotations = replace(annotations, slide_ids=frozenset([slide.pixel_id]))
     match format or _BY_EXTENSION.get(path.suffix.lower()):
         case "geojson":
-            text = geojson.write(_shifted(annotations, -origin[0], -origin[1]), measurements or {})
+            text = geojson.write(into_file(annotations, origin, slide), measurements or {})
         case "asap":
-            text = asap.write(annotations)
+            text = asap.write(into_file(annotations, (0, 0), slide))
         case "imagescope":
-            text = imagescope.write(annotations, spacing[0] if spacing else None)
+            text = imagescope.write(into_file(annotations, (0, 0), slide), spacing[0] if spacing else None)
         case _:
             raise GliomaError(
                 f"{format or path.name!r} names no annotation format. "
@@ -79,9 +82,19 @@ def destination(path: str | Path, overwrite: bool) -> Path:
     return path
 
 
-def _shifted(annotations: Annotations, x: float, y: float) -> Annotations:
-    """QuPath crops a slide to its scanned bounds, and counts from their corner. The XML formats do not."""
-    if not x and not y:
-        return annotations
-    rois = tuple(replace(roi, vertices=np.add(roi.vertices, (x, y)).tolist()) for roi in annotations.rois)
-    return replace(annotations, rois=rois)
+def _read(data: bytes, bounds: Corner, scanned: Corner) -> tuple[Annotations, Corner]:
+    """The regions, and the corner that their dialect counts from."""
+    if not (content := data.lstrip(_BEFORE_THE_FIRST_SIGN)):
+        raise Refusal("it is empty", COPY_AGAIN)
+    if data.startswith(_JAVA_OBJECTS):
+        raise Refusal("it is in QuPath's own format", "In QuPath, choose File > Export objects as GeoJSON.")
+    if not content.startswith(b"<"):
+        annotations, version = geojson_reader.read(data)
+        return annotations, scanned if version == 1 else bounds
+    root = markup.parse(data)
+    if root.tag == asap.ROOT:
+        return asap.read(root), (0, 0)
+    if root.tag != imagescope.ROOT:
+        raise Refusal(f"its root <{root.tag[:30]}> is not that of ASAP, ImageScope or HALO", GIVE_ANOTHER)
+    x, y = scanned if imagescope_reader.is_halo(root) else (0, 0)
+    return imagescope_reader.read(root), (x - x % _HALO_TILE, y - y % _HALO_TILE)

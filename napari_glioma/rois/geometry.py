@@ -9,6 +9,10 @@ import shapely
 from numpy.typing import NDArray
 
 Vertex = tuple[float, float]
+Affine = tuple[float, float, float, float, float, float]
+"""(a, b, d, e, x offset, y offset), as shapely takes it."""
+
+UNMOVED: Affine = (1, 0, 0, 1, 0, 0)
 
 GRID = 0.01
 """Exports are snapped to this many pixels, as QuPath's own are."""
@@ -56,7 +60,18 @@ def box_corners(left: float, top: float, right: float, bottom: float) -> tuple[V
     return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
-def is_upright_box(corners: Sequence[Vertex]) -> bool:
+def moved(vertices: Sequence[Vertex], affine: Affine) -> tuple[Vertex, ...]:
+    a, b, d, e, right, down = affine
+    return tuple((a * x + b * y + right, d * x + e * y + down) for x, y in vertices)
+
+
+def between(first: Affine, second: Affine) -> Affine:
+    """What takes a point from where `first` puts it to where `second` does. Both only turn, mirror and shift."""
+    turn = np.reshape(second[:4], (2, 2)) @ np.reshape(first[:4], (2, 2)).T
+    return (*turn.ravel().tolist(), *(second[4:] - turn @ first[4:]).tolist())
+
+
+def is_upright_box(corners: Sequence[Vertex] | NDArray[np.float64]) -> bool:
     if len(corners) != 4:
         return False
     level = np.abs(np.array(corners) - np.roll(corners, 1, axis=0)) < GRID
@@ -65,10 +80,24 @@ def is_upright_box(corners: Sequence[Vertex]) -> bool:
 
 def snap(geometry: shapely.Geometry) -> shapely.Geometry:
     """Valid geometry on the export grid. An area too thin for the grid becomes the line or point that it looks like."""
-    if shapely.get_dimensions(geometry) == 2 and not (area := shapely.set_precision(geometry, GRID)).is_empty:
-        return area
-    rounded = shapely.set_precision(geometry, GRID, mode="pointwise")
-    return rounded if shapely.get_dimensions(geometry) == 0 else path(shapely.get_coordinates(rounded).tolist())
+    return snap_all(np.array([geometry]))[0]
+
+
+def snap_all(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
+    """Most areas lie on the grid already, or stay valid when they are rounded, which is far quicker than an overlay."""
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    rounded = np.round(points / GRID) / round(1 / GRID)
+    off_grid = np.zeros(len(shapes), bool)
+    off_grid[owners[np.flatnonzero(rounded != points) // 2]] = True
+    snapped = shapes.copy()
+    snapped[off_grid] = shapely.set_coordinates(shapes[off_grid], rounded[off_grid[owners]])
+    broken = np.flatnonzero(off_grid)[~shapely.is_valid(snapped[off_grid])]
+    off_grid[broken] = False
+    snapped[off_grid] = shapely.remove_repeated_points(snapped[off_grid])
+    for place in broken:
+        area = shapely.set_precision(shapes[place], GRID) if shapes[place].area else None
+        snapped[place] = area or path(shapely.get_coordinates(snapped[place]).tolist())
+    return snapped
 
 
 def mask(area: shapely.Geometry, size: tuple[int, int]) -> NDArray[np.bool_]:

@@ -1,22 +1,27 @@
 """What every reader shares: counts, ids, class colours and the account of what was left out."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
-from napari_glioma.core.errors import GliomaError
 from napari_glioma.rois import geometry
 from napari_glioma.rois.annotations import STANDARD_CLASSES, Annotations, RoiClass, new_class
-from napari_glioma.rois.limits import MAX_CLASSES, MAX_REGIONS, MAX_VERTICES, Effort, too_many
-from napari_glioma.rois.roi import MAX_COORDINATE, Roi, stable_id
+from napari_glioma.rois.labels import Outline, Shape, exact_shape
+from napari_glioma.rois.limits import MAX_CLASSES, MAX_REGIONS, MAX_SLIDES, MAX_VERTICES, Refusal, Tangles, too_many
+from napari_glioma.rois.outlines import simple_polygons, vertices_of
+from napari_glioma.rois.roi import MAX_COORDINATE, Roi, keep_geometry, stable_id
+
+_UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Importer:
@@ -28,7 +33,8 @@ class Importer:
         self._warnings: Counter[str] = Counter()
         self._twins: Counter[str] = Counter()
         self._objects = self._vertices = 0
-        self._effort = Effort()
+        self._slide_ids: set[str] = set()
+        self._tangles = Tangles()
 
     def count(self, objects: int) -> None:
         """Announce objects before reading them, so that a file with too many is refused at once."""
@@ -39,13 +45,17 @@ class Importer:
     def warn(self, what: str) -> None:
         self._warnings[what] += 1
 
+    def belongs_to(self, slide_id: str) -> None:
+        """Note which slide the file, or one of its regions, says that it was drawn on."""
+        self._slide_ids.update(re.findall(r"\b[0-9a-f]{32}\b", slide_id))
+        if len(self._slide_ids) > MAX_SLIDES:
+            raise too_many("slides' regions", MAX_SLIDES, "Export one slide's regions at a time.")
+
     def vertices(self, positions: Sequence[Any]) -> NDArray[np.float64]:
         """(n, 2), from what should be a list of positions."""
-        self._vertices += len(positions)
-        if self._vertices > MAX_VERTICES:
-            raise too_many("vertices", MAX_VERTICES)
+        self._count_vertices(len(positions))
         if not all(isinstance(position, list | tuple) and len(position) >= 2 for position in positions):
-            raise GliomaError("a vertex is not a pair of numbers")
+            raise Refusal("a vertex is not a pair of numbers")
         vertices = np.array([[_number(position[0]), _number(position[1])] for position in positions]).reshape(-1, 2)
         if any(len(position) > 2 and position[2] for position in positions):
             self.warn("Heights (z) are ignored")
@@ -55,36 +65,60 @@ class Importer:
         """The union of polygons, each its first ring less the others. Valid, and empty if they enclose nothing."""
         outlines = [[list(map(tuple, ring.tolist())) for ring in rings if len(ring)] for rings in polygons]
         loops = [loop for rings in outlines for ring in rings for loop in geometry.loops(ring)]
-        self._effort.check_crowding(loops)
+        self._tangles.check_crowding(loops)
         if [len(loop) + 1 for loop in loops] == [len(ring) for rings in polygons for ring in rings]:
             plain = shapely.multipolygons([shapely.Polygon(rings[0], rings[1:]) for rings in polygons])
             if plain.is_valid:
                 return plain
-        self._effort.check_crossings(loops)
+        self._tangles.check_crossings(loops)
         filled = [[geometry.fill(ring) for ring in rings] for rings in outlines if rings]
         return shapely.union_all([shell - shapely.union_all(holes) if holes else shell for shell, *holes in filled])
 
     def will_combine(self, areas: Sequence[shapely.Geometry]) -> None:
         """Announce areas before uniting or subtracting them."""
         rings = shapely.get_rings(shapely.get_parts(areas))
-        self._effort.check_crossings([shapely.get_coordinates(ring) for ring in rings])
+        self._tangles.check_crossings([shapely.get_coordinates(ring) for ring in rings])
 
-    def add(self, roi: Roi, given_id: object = None, colour: str | None = None) -> None:
+    def simple_outlines(self, rings: Sequence[Any]) -> list[Outline | None]:
+        """Many closed rings at once. None stands for each that `area` must repair or refuse."""
+        positions = list(chain.from_iterable(rings))
+        self._count_vertices(len(positions))
+        polygons = simple_polygons(rings) if _are_pairs(positions) else np.full(len(rings), None)
+        polygons[~(np.abs(shapely.bounds(polygons)) <= MAX_COORDINATE).all(1)] = None
+        polygons = shapely.orient_polygons(polygons)
+        outlines: list[Outline | None] = []
+        for ring, polygon, vertices in zip(rings, polygons, vertices_of(polygons), strict=True):
+            if vertices:
+                corners = tuple(vertices[:-1])
+                outlines.append(
+                    Outline("rectangle" if geometry.is_upright_box(corners) else "polygon", corners, polygon)
+                )
+            else:
+                self._vertices -= len(ring)  # They are counted again when they are read.
+                outlines.append(None)
+        return outlines
+
+    def add(
+        self, shape: Shape, fields: dict[str, Any], extras: Mapping[str, str], given_id: object, colour: str | None
+    ) -> None:
         """Keep a region. Without an id of its own it gets one from its content, so a second import finds it again."""
-        try:
-            key = str(UUID(str(given_id)))
-        except ValueError:
-            key = None
+        shape = exact_shape(shape, extras)
+        key = _as_uuid(given_id)
         if key is None or key in self._rois:
-            content = stable_id(roi.kind, roi.vertices, roi.name, roi.class_name, roi.note, roi.status)
+            words = (fields[name] for name in ("name", "class_name", "note", "status"))
+            content = stable_id(shape.kind, _Spelled(shape.vertices), *words)
             self._twins[content] += 1
             key = stable_id(content, self._twins[content])
-        self._rois[key] = replace(roi, id=key)
+        self._rois[key] = roi = Roi(shape.kind, shape.vertices, key, **fields)
+        if isinstance(shape, Outline):
+            keep_geometry(roi, shape.geometry)
+        if "slide_id" in extras:
+            self.belongs_to(extras["slide_id"])
         if roi.class_name and not self._colours.get(roi.class_name):
             usable = roi.status == "confirmed" and colour and re.fullmatch("#[0-9a-f]{6}", colour)
             self._colours[roi.class_name] = colour if usable else None
         if len(self._colours) > MAX_CLASSES:
-            raise too_many("classes", MAX_CLASSES)
+            raise too_many("classes", MAX_CLASSES, "Give the objects fewer classes: a name of its own is no class.")
 
     def finish(self) -> Annotations:
         standard = {each.name: each for each in STANDARD_CLASSES}
@@ -92,7 +126,12 @@ class Importer:
         for name, colour in self._colours.items():
             classes.append(RoiClass(name, colour) if colour else standard.get(name) or new_class(name, classes))
         warnings = tuple(f"{what} ({count:,} in this file)." for what, count in self._warnings.items())
-        return Annotations(tuple(self._rois.values()), tuple(classes), warnings)
+        return Annotations(tuple(self._rois.values()), tuple(classes), warnings, slide_ids=frozenset(self._slide_ids))
+
+    def _count_vertices(self, count: int) -> None:
+        self._vertices += count
+        if self._vertices > MAX_VERTICES:
+            raise too_many("vertices", MAX_VERTICES)
 
 
 @contextmanager
@@ -100,10 +139,37 @@ def reading(place: str) -> Iterator[None]:
     """Say where in the file a failure lies."""
     try:
         yield
-    except GliomaError as error:
-        raise GliomaError(f"at {place}, {error}") from error
+    except Refusal as error:
+        raise Refusal(f"at {place}, {error}", error.remedy) from error
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, shapely.errors.ShapelyError) as error:
-        raise GliomaError(f"{place} is malformed") from error
+        raise Refusal(f"{place} is malformed") from error
+
+
+class _Spelled(tuple):
+    """Vertices whose `repr`, which ids are made from, is written far faster."""
+
+    def __repr__(self) -> str:
+        text = to_json(self).replace(b"[", b"(").replace(b"]", b")").replace(b",", b", ").decode()
+        return super().__repr__() if len(self) == 1 or "e" in text or "0.0000" in text else text
+
+
+def _as_uuid(given: object) -> str | None:
+    if given is None or (isinstance(given, str) and _UUID.fullmatch(given)):
+        return given
+    try:
+        return str(UUID(str(given)))
+    except ValueError:
+        return None
+
+
+def _are_pairs(positions: Sequence[Any]) -> bool:
+    """Whether each is a list of two finite numbers."""
+    if not set(map(type, positions)) <= {list} or not set(map(len, positions)) <= {2}:
+        return False
+    numbers = list(chain.from_iterable(positions))
+    with suppress(OverflowError):
+        return set(map(type, numbers)) <= {int, float} and math.isfinite(sum(numbers, 0.0))
+    return False
 
 
 def _number(value: object) -> float:
@@ -113,5 +179,5 @@ def _number(value: object) -> float:
     except (ValueError, TypeError, OverflowError):
         number = np.nan
     if isinstance(value, bool) or not abs(number) <= MAX_COORDINATE:
-        raise GliomaError(f"{str(value)[:30]!r} is not a position in pixels")
+        raise Refusal(f"{str(value)[:30]!r} is not a position in pixels")
     return number

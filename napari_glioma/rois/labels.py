@@ -7,25 +7,45 @@ program may have edited those and left the extras as they were.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
+import shapely
 
-from napari_glioma.rois.geometry import alike
-from napari_glioma.rois.roi import Roi
+from napari_glioma.rois.geometry import Vertex, alike
+from napari_glioma.rois.roi import Kind, Roi, Status
 
 _PREFIXES = {"Suggested": "suggested", "Rejected": "rejected"}
-EXTRAS = ("status", "class", "reason", "made_by", "shape", "box")
+EXTRAS = ("status", "class", "reason", "made_by", "shape", "box", "slide_id")
+
+
+class Outline(NamedTuple):
+    """A region's shape without the rest of it, for files of so many that each is made only once."""
+
+    kind: Kind
+    vertices: tuple[Vertex, ...]
+    geometry: shapely.Polygon
+
+
+Shape = Roi | Outline
 
 
 def label(roi: Roi) -> str:
-    """The class to show. QuPath refuses one with a line break, or with nothing between two colons."""
-    parts = [roi.status.capitalize() if roi.status != "confirmed" else "", *roi.class_name.split(":")]
+    """The class to show."""
+    return _label(roi.status, roi.class_name)
+
+
+@lru_cache(maxsize=1024)
+def _label(status: str, class_name: str) -> str:
+    """QuPath refuses a class with a line break, or with nothing between two colons."""
+    parts = [status.capitalize() if status != "confirmed" else "", *class_name.split(":")]
     return ": ".join(words for part in parts if (words := " ".join(part.split())))
 
 
-def extras(roi: Roi) -> dict[str, str]:
-    fields = {"status": roi.status, "class": roi.class_name, "reason": roi.reason}
+def extras(roi: Roi, slide_id: str) -> dict[str, str]:
+    """Each region names the slide, because other programs keep a region's fields but not the file's."""
+    fields = {"status": roi.status, "class": roi.class_name, "reason": roi.reason, "slide_id": slide_id}
     if roi.by_model or roi.reason:
         fields["made_by"] = "model" if roi.by_model else "person"
     if roi.kind in ("rectangle", "ellipse"):
@@ -33,24 +53,27 @@ def extras(roi: Roi) -> dict[str, str]:
     return {key: value for key, value in fields.items() if value}
 
 
-def restore(roi: Roi, shown: str, extras: Mapping[str, str], no_class: str = "") -> Roi:
-    """Give a region what its label and extras say. `no_class` is the format's label for a region without one."""
+def read_label(shown: str, extras: Mapping[str, str], no_class: str = "") -> dict[str, Any]:
+    """The fields of a `Roi` that its label and extras give. `no_class` is the label of a region without a class."""
     shown = shown.strip() or no_class
     prefix, _, rest = shown.partition(":")
+    fields: dict[str, Any] = {"status": "confirmed", "class_name": "" if shown == no_class else shown}
     if status := _PREFIXES.get(prefix.strip().capitalize()):
-        roi = replace(roi, status=status, class_name=rest.strip())  # type: ignore[arg-type]
-    elif shown != no_class:
-        roi = replace(roi, class_name=shown)
+        fields = {"status": status, "class_name": rest.strip()}
     if "status" not in extras:
-        return roi
+        return fields
+    status, class_name = extras["status"], extras.get("class", "")
+    if status in get_args(Status) and (_label(status, class_name) or no_class) == shown:
+        fields = {"status": status, "class_name": class_name}
     reason = extras.get("reason", "")  # In format version 1, only the model's regions had one.
-    roi = replace(roi, reason=reason, by_model=extras.get("made_by", reason and "model") == "model")
-    with suppress(ValueError):
-        exact = replace(roi, status=extras["status"], class_name=extras.get("class", ""))  # type: ignore[arg-type]
-        if (label(exact) or no_class) == shown:
-            roi = exact
-    with suppress(ValueError, KeyError):
-        exact = Roi.from_shape(extras["shape"], np.array(extras["box"].split(), float).reshape(4, 2))
-        if alike(exact.geometry, roi.geometry):
-            roi = replace(roi, kind=exact.kind, vertices=exact.vertices)
-    return roi
+    return fields | {"reason": reason, "by_model": extras.get("made_by", reason and "model") == "model"}
+
+
+def exact_shape(outline: Shape, extras: Mapping[str, str]) -> Shape:
+    """The rectangle or ellipse that an outline was written for, or else the outline."""
+    if "status" in extras and "box" in extras:
+        with suppress(ValueError, KeyError):
+            exact = Roi.from_shape(extras["shape"], np.array(extras["box"].split(), float).reshape(4, 2))
+            if alike(exact.geometry, outline.geometry):
+                return exact
+    return outline

@@ -1,48 +1,51 @@
 """What the XML formats share."""
 
 import io
-import re
-from collections.abc import Iterable, Sequence
-from xml.etree.ElementTree import Element, ParseError, indent, tostring
+from collections.abc import Iterable, Mapping
+from xml.etree.ElementTree import Element, ParseError, iterparse
 
+import defusedxml.ElementTree
 import numpy as np
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
 from numpy.typing import NDArray
 
-from napari_glioma.core.errors import GliomaError
 from napari_glioma.rois.importing import Importer
-from napari_glioma.rois.limits import MAX_NESTING, too_many
+from napari_glioma.rois.limits import COPY_AGAIN, GIVE_ANOTHER, MAX_NESTING, Refusal, too_deep
 
-_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ESCAPES = {
+    **dict.fromkeys((*range(32), *range(0xD800, 0xE000), 0xFFFE, 0xFFFF), "\ufffd"),  # XML cannot hold these.
+    **{ord(sign): f"&#{ord(sign)};" for sign in "\t\n\r"},
+    **str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}),
+}
 
 
 def parse(data: bytes) -> Element:
     depth = 0
     try:
+        next(defusedxml.ElementTree.iterparse(io.BytesIO(data), ("start",)))  # Entities are declared before the root.
         for event, element in iterparse(io.BytesIO(data), ("start", "end")):
             element.tag = element.tag.rpartition("}")[2]
             depth += 1 if event == "start" else -1
             if depth > MAX_NESTING:
-                raise too_many("levels of nesting", MAX_NESTING)
-    except DefusedXmlException as error:
-        raise GliomaError("it declares XML entities, which are never expanded") from error
+                raise too_deep()
+    except defusedxml.DefusedXmlException as error:
+        raise Refusal("it declares XML entities, which are never expanded", GIVE_ANOTHER) from error
     except (ParseError, ValueError, LookupError) as error:
-        raise GliomaError(f"it is not whole XML ({error})") from error
+        raise Refusal(f"it is not whole XML ({error})", COPY_AGAIN) from error
     return element
 
 
-def serialise(root: Element) -> str:
-    indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + _ILLEGAL.sub("\ufffd", tostring(root, "unicode")) + "\n"
+def element(tag: str, attributes: Mapping[str, str], *children: str) -> str:
+    """An element as text, which is several times as quick as a tree of one for each vertex."""
+    start = tag + "".join([f' {name}="{value.translate(_ESCAPES)}"' for name, value in attributes.items()])
+    return f"<{start}>\n{''.join(children)}</{tag}>\n" if children else f"<{start} />\n"
+
+
+def document(root: str) -> str:
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + root
 
 
 def read_vertices(elements: Iterable[Element], importer: Importer) -> NDArray[np.float64]:
     return importer.vertices([(each.get("X", ""), each.get("Y", "")) for each in elements])
-
-
-def position(vertex: Sequence[float]) -> dict[str, str]:
-    return {"X": f"{vertex[0]:.2f}", "Y": f"{vertex[1]:.2f}"}
 
 
 def pieces_by_region(elements: Iterable[Element]) -> list[list[Element]]:

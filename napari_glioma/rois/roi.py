@@ -1,17 +1,19 @@
 """A region of interest."""
 
 import uuid
+from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from napari_glioma.rois import geometry
+from napari_glioma.rois.outlines import has_one_ring, simple_polygons, vertices_of
 from napari_glioma.rois.tissue_types import TissueType, tissue_type
 
 Kind = Literal["polygon", "rectangle", "ellipse", "line", "point"]
@@ -118,3 +120,23 @@ class Roi:
     def length_um(self, spacing: tuple[float, float] | None) -> float | None:
         """A line's length, or an area's perimeter."""
         return None if spacing is None else shapely.transform(self.geometry, lambda xy: xy * spacing).length
+
+
+def geometries(rois: Sequence[Roi]) -> NDArray[np.object_]:
+    """Each region's `geometry`, which for many regions is far quicker than asking each."""
+    waiting = [roi for roi in rois if roi.kind in ("polygon", "rectangle") and "geometry" not in vars(roi)]
+    for roi, polygon in zip(waiting, simple_polygons([roi.vertices for roi in waiting]), strict=True):
+        if polygon is not None:
+            keep_geometry(roi, polygon)
+    return np.fromiter((roi.geometry for roi in rois), object, len(rois))
+
+
+def snapped(rois: Sequence[Roi]) -> Iterator[tuple[Roi, shapely.Geometry, list[geometry.Vertex]]]:
+    """Each region, its geometry on the export grid and, if that is a single ring, the ring's vertices."""
+    shapes = geometry.snap_all(geometries(rois))
+    return zip(rois, shapes, vertices_of(np.where(has_one_ring(shapes), shapes, np.array(None))), strict=True)
+
+
+def keep_geometry(roi: Roi, polygon: shapely.Polygon) -> None:
+    """Spare a region from working out the geometry that is already known."""
+    vars(roi)["geometry"] = polygon

@@ -11,10 +11,13 @@ Row = Mapping[str, str | float]
 _WORDS = ("id", "name", "class", "status", "note", "reason", "shape")
 
 
-def describe(roi: Roi) -> dict[str, str | float]:
+def text_columns(roi: Roi) -> dict[str, str | float]:
     return dict(
         zip(_WORDS, (roi.id, roi.name, roi.class_name, roi.status, roi.note, roi.reason, roi.kind), strict=True)
     )
+
+
+describe = text_columns
 
 
 def write_table(path: Path, rows: Sequence[Row]) -> None:

@@ -84,7 +84,7 @@ def test_only_an_upright_ellipse_is_flagged_as_one(file):
 
 def test_only_geojson_counts_from_the_scanned_bounds(file):
     point = Roi("point", [(1010, 2020)])
-    assert '"coordinates": [10.0, 20.0]' in written(file, "geojson", point, origin=(1000, 2000))
+    assert '"coordinates":[10.0,20.0]' in written(file, "geojson", point, origin=(1000, 2000))
     for format in ("asap", "imagescope"):
         assert 'X="1010.00" Y="2020.00"' in written(file, format, point, origin=(1000, 2000))
 
