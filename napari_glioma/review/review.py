@@ -1,55 +1,46 @@
-"""What the pathologist makes of one slide, with undo and autosave."""
+"""What one pathologist makes of one slide."""
 
-from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+import math
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Self
 
 import shapely
-from psygnal import Signal
+from pydantic import ValidationError
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.record import first_fault
 from napari_glioma.result import Marks
-from napari_glioma.review.findings import Findings, is_untouched, merge
+from napari_glioma.review.counting import FRAME_MM2, MITOSIS, CountingFrame, Tally
+from napari_glioma.review.coverage import Coverage
+from napari_glioma.review.findings import Findings, SlideRecord, storable
 from napari_glioma.review.marks import marks_from
-from napari_glioma.review.store import Store
-from napari_glioma.rois import STANDARD_CLASSES, Annotations, Roi, RoiClass, new_class, stable_id
+from napari_glioma.review.merging import unite
+from napari_glioma.review.opinion import Opinion, Statement
+from napari_glioma.review.regions import RegionEditor
+from napari_glioma.review.stored import StoredReview, reviews_of, with_same_pixels
+from napari_glioma.rois.geometry import Vertex
 
-UNDO_STEPS = 500
-
-
-@dataclass(frozen=True)
-class _Step:
-    before: Findings
-    after: Findings
-    typing: tuple[str, ...] | None
-    """The region and the text field, where this step typed in one."""
+if TYPE_CHECKING:
+    from napari_glioma.slide import Slide
 
 
-class Review:
-    """The regions, classes and conclusion of the slide with this fingerprint. Every change is saved at once."""
+class Review(RegionEditor):
+    """Regions, opinion and counts, saved at every change. A change is one undo step, unless its method says not."""
 
-    changed = Signal()
-    """After any change, also one that came from another window."""
-    problem_found = Signal(str)
-    """A saved file has become unreadable. Those that already were are in `problems` from the start."""
+    _slide: "Slide | None" = None
 
-    def __init__(self, fingerprint: str) -> None:
-        self.save_error: str | None = None
-        """Why the latest change is not on disk, if it is not."""
-        self._store = Store(fingerprint)
-        self._done: deque[_Step] = deque(maxlen=UNDO_STEPS)
-        self._undone: list[_Step] = []
-        self._hold(self._store.load())
-
-    @property
-    def rois(self) -> tuple[Roi, ...]:
-        return self._annotations.rois
-
-    @property
-    def classes(self) -> tuple[RoiClass, ...]:
-        """The standard classes, then the user's own."""
-        return self._annotations.classes
+    @classmethod
+    def of(cls, slide: "Slide", reader: str | None = None) -> Self:
+        """The review of an open slide by `reader`, by default the current one. This reads some of its pixels."""
+        review = cls(slide.fingerprint, reader)
+        stored = review.findings
+        review._slide = slide
+        review._slide_record = SlideRecord.of(slide)
+        if stored.lineages:
+            review._save(stored.placed_on(review._slide_record))
+            review.save_error = None  # No work is at stake yet, and the folder may be read-only.
+        return review
 
     @property
     def conclusion(self) -> str:
@@ -64,145 +55,109 @@ class Review:
         return marks_from(self._annotations)
 
     @property
-    def problems(self) -> tuple[str, ...]:
-        """A message for each saved file that is damaged or too new."""
-        return tuple(self._store.problems.values())
+    def opinion(self) -> Opinion:
+        return self._findings.opinion
 
     @property
-    def can_undo(self) -> bool:
-        return bool(self._done)
+    def first_opinion(self) -> Statement | None:
+        return self._findings.first_opinion
 
     @property
-    def can_redo(self) -> bool:
-        return bool(self._undone)
+    def signed_off(self) -> Statement | None:
+        """None again once the opinion or the conclusion has changed."""
+        return self._findings.signed_off
 
-    def get(self, roi_id: str) -> Roi | None:
-        return self._findings.rois.get(roi_id)
+    @property
+    def frames(self) -> tuple[CountingFrame, ...]:
+        return tuple(self._findings.frames.values())
 
-    def annotations(self) -> Annotations:
-        """A snapshot, which another thread may keep."""
-        return self._annotations
-
-    def colour(self, roi: Roi) -> str:
-        return self._annotations.colour(roi)
-
-    def artefacts(self) -> shapely.Geometry | None:
-        return self._annotations.artefacts()
-
-    def change(self, put: Iterable[Roi] = (), remove: Iterable[str] = ()) -> None:
-        """Add or replace some regions and remove others, as one step."""
-        self._do(self._with(map(self._edited, put), remove))
-
-    def add(self, *rois: Roi) -> None:
-        self.change(put=rois)
-
-    def remove(self, *roi_ids: str) -> None:
-        self.change(remove=roi_ids)
-
-    def update(self, roi_id: str, **fields: Any) -> None:
-        """Set some fields of a region. A name or a note that is typed key by key is one step."""
-        typing = (roi_id, *fields) if fields.keys() <= {"name", "note"} else None
-        self._do(self._with([self._edited(replace(self._findings.rois[roi_id], **fields))]), typing)
-
-    def import_annotations(self, annotations: Annotations) -> None:
-        """Add a file's regions as one step. One that differs from the region of the same id comes in beside it."""
-        copies = []
-        for roi in annotations.rois:
-            own = self.get(roi.id)
-            if own is None or is_untouched(own):
-                copies.append(roi)
-            elif not roi.matches(own) and not is_untouched(roi):
-                copies.append(replace(roi, id=stable_id(roi)))
-        kept = self._worked_on()
-        self._do(self._with(roi for roi in copies if roi.id not in kept), classes=annotations.classes)
-
-    def offer(self, suggestions: Iterable[Roi]) -> None:
-        """Put the model's suggestions in place of the earlier ones that the user has not worked on."""
-        kept = self._worked_on()
-        fresh = {roi.id: replace(roi, by_model=True) for roi in suggestions if roi.id not in kept}
-        self._commit(self._with(fresh.values(), remove=self._findings.rois.keys() - kept - fresh.keys()))
-
-    def add_class(self, name: str) -> RoiClass:
-        """A class of the user's own, or the one that already has this name."""
-        if not (name := " ".join(name.split())):
-            raise GliomaError("A class needs a name. Type one.")
-        for known in self.classes:
-            if known.name.casefold() == name.casefold():
-                return known
-        added = new_class(name, self.classes)
-        self._commit(replace(self._findings, classes=(*self._findings.classes, added)))
-        return added
+    @property
+    def coverage(self) -> Coverage:
+        return self._findings.coverage
 
     def conclude(self, text: str) -> None:
-        self._commit(replace(self._findings, conclusion=text))
+        """Set the free text. This is no undo step, since its text box has its own."""
+        self._edit(replace(self._findings, conclusion=storable(text)))
 
     def set_known_glioma(self, known: bool) -> None:
-        """Record or withdraw the pathologist's word that this is a diffuse glioma, as one step."""
-        self._do(replace(self._findings, known_glioma=known))
+        """Record or withdraw the pathologist's word that this is a diffuse glioma."""
+        self._step(replace(self._findings, known_glioma=known))
 
-    # Going back is a merge, so that it leaves alone what another window or the model has done since.
-    def undo(self) -> None:
-        if self._done:
-            self._undone.append(step := self._done.pop())
-            self._commit(merge(step.after, step.before, self._findings))
-
-    def redo(self) -> None:
-        if self._undone:
-            self._done.append(step := self._undone.pop())
-            self._commit(merge(step.before, step.after, self._findings))
-
-    def save(self) -> bool:
-        """Try again after a failure, and take in what other windows have saved. Says whether all is on disk."""
-        self._save(self._findings)
-        return self.save_error is None
-
-    def _edited(self, roi: Roi) -> Roi:
-        """A suggestion that the user has moved or renamed is no longer the model's to explain, or to take back."""
-        old = self.get(roi.id)
-        altered = old and (old.vertices, old.name) != (roi.vertices, roi.name)
-        return replace(roi, reason="", by_model=False) if altered and is_untouched(roi) else roi
-
-    def _worked_on(self) -> set[str]:
-        return {roi.id for roi in self.rois if not is_untouched(roi)}
-
-    def _with(self, put: Iterable[Roi], remove: Iterable[str] = ()) -> Findings:
-        gone = set(remove)
-        rois = {key: roi for key, roi in self._findings.rois.items() if key not in gone} | {roi.id: roi for roi in put}
-        return replace(self._findings, rois=rois)
-
-    def _do(self, after: Findings, typing: tuple[str, ...] | None = None, classes: Iterable[RoiClass] = ()) -> None:
-        """Make an undo step, in which every class that a region names comes to exist."""
-        if after == self._findings:
-            return
-        given, known = {each.name: each for each in classes}, {each.name: each for each in self.classes}
-        for name in dict.fromkeys(roi.class_name for roi in after.rois.values()):
-            if name and name not in known:
-                known[name] = given.get(name) or new_class(name, known.values())
-        after = replace(after, classes=tuple(known.values())[len(STANDARD_CLASSES) :])
-        continues = typing and self._done and self._done[-1].typing == typing and self._done[-1].after == self._findings
-        self._done.append(_Step(self._done.pop().before if continues else self._findings, after, typing))
-        self._undone.clear()
-        self._save(after)
-
-    def _commit(self, findings: Findings) -> None:
-        if findings != self._findings:
-            self._save(findings)
-
-    def _save(self, findings: Findings) -> None:
-        before, problems = self._findings, self.problems
+    def set_opinion(self, **fields: Any) -> None:
+        """Set some of `Opinion`'s fields. A diagnosis that is typed key by key is one step."""
         try:
-            findings = self._store.save(findings)
-            self.save_error = None
-        except GliomaError as error:
-            self.save_error = f"The review is not saved. {error}"
-        self._hold(findings)
-        for problem in self.problems:
-            if problem not in problems:
-                self.problem_found.emit(problem)
-        if findings != before:
-            self.changed.emit()
+            opinion = Opinion(**(dict(self.opinion) | fields))
+        except ValidationError as error:
+            raise GliomaError(f"That cannot be recorded ({first_fault(error)}).") from error
+        self._step(replace(self._findings, opinion=opinion), ("diagnosis",) if [*fields] == ["diagnosis"] else None)
 
-    def _hold(self, findings: Findings) -> None:
-        self._findings = findings
-        rois, classes = tuple(findings.rois.values()), (*STANDARD_CLASSES, *findings.classes)
-        self._annotations = Annotations(rois, classes, known_glioma=findings.known_glioma)
+    def commit_first_opinion(self) -> None:
+        """Keep the opinion as it stands, before a blind reader sees the model's. It is never replaced or undone."""
+        if not self.first_opinion:
+            self._edit(replace(self._findings, first_opinion=self._statement(self.reader)))
+
+    def sign_off(self, name: str | None = None) -> None:
+        """Put `name`, by default the reader's, and the time to the opinion and the conclusion."""
+        self._step(replace(self._findings, signature=self._statement(storable(name or "").strip() or self.reader)))
+
+    def add_frame(self, centre: Vertex, spacing: tuple[float, float], area_mm2: float = FRAME_MM2) -> CountingFrame:
+        """Place a square counting frame of this area around (x, y). `spacing` is the slide's µm/px."""
+        frame = CountingFrame.around(centre, spacing, area_mm2, self._slide_record.size if self._slide_record else None)
+        self._put_frame(frame)
+        return frame
+
+    def remove_frame(self, frame_id: str) -> None:
+        self._step(replace(self._findings, frames={frame.id: frame for frame in self.frames if frame.id != frame_id}))
+
+    def tally(self, frame_id: str, point: Vertex, class_name: str = MITOSIS) -> None:
+        """Count one thing at (x, y), which must lie in the frame. The very same point counts once."""
+        frame = self._findings.frames[frame_id]
+        if not frame.holds(point):
+            raise GliomaError("That lies outside the counting frame, so it was not counted.")
+        tallies = dict.fromkeys((*frame.tallies, Tally(class_name=class_name, point=point)))
+        self._put_frame(frame.model_copy(update={"tallies": tuple(tallies)}))
+
+    def remove_tally(self, frame_id: str, near: Vertex) -> None:
+        """Take back the frame's tally that lies nearest to (x, y)."""
+        frame = self._findings.frames[frame_id]
+        nearest = min(frame.tallies, key=lambda tally: math.dist(tally.point, near), default=None)
+        self._put_frame(frame.model_copy(update={"tallies": tuple(each for each in frame.tallies if each != nearest)}))
+
+    def look(self, view: shapely.Geometry, magnification: float) -> None:
+        """Note that a polygon, in level-0 pixels, was on the screen at this objective power. This is no undo step."""
+        seen = self.coverage | Coverage.of_view(view, magnification, self._opened()[1].size)
+        if seen != self.coverage:
+            self._save(replace(self._findings, coverage=seen))
+
+    def others(self) -> list[StoredReview]:
+        """The other readers' reviews of this slide."""
+        reviews = reviews_of(self.fingerprint, except_in=self._store.folder)
+        others = [each for each in reviews if each.findings.author]
+        return [replace(each, findings=each.findings.placed_on(self._slide_record)) for each in others]
+
+    def earlier(self) -> list[StoredReview]:
+        """The reader's reviews of other files with the same pixels, unless already attached. This reads files."""
+        slide, record = self._opened()
+        reviews = with_same_pixels(slide, record.pixel_id)
+        return [each for each in reviews if self._is_own(each) and each.findings.lineages - self._findings.lineages]
+
+    def attach(self, stored: StoredReview) -> None:
+        """Add a stored review to this one, and leave it as it is. Another reader's opinion does not come along."""
+        theirs = stored.findings.placed_on(self._slide_record)
+        if not self._is_own(stored):
+            theirs = Findings(slide=theirs.slide, classes=theirs.classes, rois=theirs.rois, frames=theirs.frames)
+        self._step(unite(self._findings, replace(theirs, author="", handed_over=())).with_classes())
+
+    def _is_own(self, stored: StoredReview) -> bool:
+        return stored.findings.author.casefold() in ("", self.reader.casefold())
+
+    def _opened(self) -> tuple["Slide", SlideRecord]:
+        if not self._slide or not self._slide_record:
+            raise ValueError("this needs a review that was opened with Review.of(slide)")
+        return self._slide, self._slide_record
+
+    def _put_frame(self, frame: CountingFrame) -> None:
+        self._step(replace(self._findings, frames=self._findings.frames | {frame.id: frame}))
+
+    def _statement(self, name: str) -> Statement:
+        return Statement(name=name, time=datetime.now(UTC), opinion=self.opinion, conclusion=self.conclusion)

@@ -1,137 +1,206 @@
-"""A slide's review on disk, shared safely between windows and processes."""
+"""One reader's review of one slide on disk, shared safely between windows and processes.
 
-import itertools
-import json
+No file is ever changed. An edit is a small new file, which takes no lock and does not wait for the disk, and which a
+kill cannot take back. Once the edits pause, a background thread writes the whole review under a new name, waits for
+the disk, and deletes the files that went into it. A file that cannot be read is left alone until it can.
+"""
+
+import hashlib
+import os
+import threading
+import time
+import uuid
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import data_folder, write_text
-from napari_glioma.core.record import Record
-from napari_glioma.review.findings import Findings, merge
-from napari_glioma.rois import Roi, RoiClass, new_id
+from napari_glioma.core.files import write_text
+from napari_glioma.review.files import ReviewFile
+from napari_glioma.review.findings import Findings
 
-FORMAT_VERSION = 1
+PAUSE_SECONDS = 2.0
+MOST_EDITS = 200
+"""With this many files waiting, they are compacted without a pause."""
 LOCK_SECONDS = 5
 
+_EDIT, _WHOLE, _SHARED = "edit-", "review-", "../review-"
 
-class _File(Record):
-    format_version: int
-    slide_fingerprint: str
-    lineage: str
-    """Stays the same from save to save. In a file of another lineage, a missing region is not a deleted one."""
-    conclusion: str
-    known_glioma: bool = False
-    classes: tuple[RoiClass, ...]
-    rois: tuple[Roi, ...]
+_LEFT_ALONE = "It is left as it is, and new work is saved beside it."
+
+_Listing = dict[str, tuple[int, int] | None]
+"""By name, each file's time and size. An edit has none: there are many, and a look at each would take time."""
 
 
 @dataclass(frozen=True)
-class _Version:
-    text: str
-    lineage: str
+class _Contents:
+    listing: _Listing
     findings: Findings
+    keys: frozenset[str] = frozenset()
+    """What a file that replaces all of these must list."""
+    problems: tuple[str, ...] = ()
 
 
 class Store:
-    """One folder a slide, which normally holds one file.
+    """`folder` is the reader's. Files in the slide's folder above it, such as version 1's, count for every reader."""
 
-    A file that cannot be read is never touched: the review moves to the next free name. Should that file become
-    readable again, it is merged with the other.
-    """
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.fingerprint = folder.parent.name
+        self.fault: str | None = None
+        """Why the latest compaction failed, if it did."""
+        self._contents = _Contents({}, Findings())
+        self._parsed: dict[tuple[str, object], tuple[str, ReviewFile]] = {}
+        self._timer: threading.Timer | None = None
 
-    def __init__(self, fingerprint: str) -> None:
-        self.folder = data_folder() / "reviews" / fingerprint
-        self.problems: dict[Path, str] = {}
-        self._fingerprint = fingerprint
-        self._seen: dict[Path, _Version] = {}
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """A message for each file that the latest `load` could not read."""
+        return self._contents.problems
 
     def load(self) -> Findings:
-        """What is saved. This writes nothing, so that it works in a folder that is read-only."""
-        versions = self._read_all()
-        findings = self._merged(Findings(), versions)
-        self._seen = versions
-        return findings
+        """What is saved. This writes nothing, and reads only the files that are new."""
+        if self.problems or self._list() != self._contents.listing:
+            self._contents = self._read()
+        return self._contents.findings
 
-    def save(self, findings: Findings) -> Findings:
-        """Merge in whatever others have saved meanwhile, save the result and return it."""
+    def last_saved(self) -> float:
+        """The time of the newest file that `load` found, in seconds since the epoch."""
+        times = [stamp[0] if stamp else _time_of(name) for name, stamp in self._contents.listing.items()]
+        return max(times, default=0) / 1e9
+
+    def append(self, before: Findings, after: Findings) -> None:
+        """Save an edit, or raise `GliomaError`."""
+        known = self._contents
+        latest = max((name for name in known.listing if name.startswith(_EDIT)), default="")
+        name = _new_name(_EDIT, max(time.time_ns(), _time_of(latest) + 1))  # Two computers' clocks may differ.
+        file, scratch = ReviewFile.edit(self.fingerprint, before, after), self.folder / f".{name}.part"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / "lock", timeout=LOCK_SECONDS):
-                versions = self._read_all()
-                findings = self._merged(findings, versions)
-                target, *spares = list(versions) or [self._free_path()]
-                version = self._version(findings, versions[target].lineage if versions else new_id())
-                if version != versions.get(target):
-                    write_text(target, version.text)
-                self._seen = versions | {target: version}
-                for spare in spares:
-                    with suppress(OSError):  # The save has succeeded, and a spare that stays does no harm.
-                        spare.unlink()
-        except Timeout as error:
-            raise GliomaError("Another window keeps this slide's review locked. Close that window.") from error
+            scratch.write_text(file.model_dump_json(), encoding="utf-8")
+            scratch.replace(self.folder / name)
         except OSError as error:
-            raise GliomaError(
-                f"Could not write in {self.folder}: {error.strerror or error}. "
-                "Check that the folder is writable and has free space."
-            ) from error
-        return findings
+            with suppress(OSError):
+                scratch.unlink()
+            raise GliomaError(self._cannot_write(error)) from error
+        self._parsed[name, None] = name, file
+        if before is known.findings:  # The next `load` need not go through every edit again.
+            self._contents = replace(known, listing=known.listing | {name: None}, findings=after)
+        self._compact_after(0 if (len(known.listing) + 1) % MOST_EDITS == 0 else PAUSE_SECONDS)
 
-    def _merged(self, findings: Findings, versions: dict[Path, _Version]) -> Findings:
-        for path, version in versions.items():
-            seen = self._seen.get(path)
-            base = seen.findings if seen and seen.lineage == version.lineage else Findings()
-            findings = merge(base, findings, version.findings)
-        return findings
+    def compact(self) -> None:
+        """Put the whole review in one file that is surely on the disk. Any thread may call this."""
+        self.fault = None
+        if not any(name.startswith(_EDIT) for name in self._list()):
+            return
+        try:
+            with FileLock(self.folder / "lock", timeout=LOCK_SECONDS):
+                self._write_whole(self._read())
+        except Timeout:
+            pass  # Whoever holds the lock is doing the same, and the edits are saved meanwhile.
+        except OSError as error:
+            self.fault = self._cannot_write(error)
+        except GliomaError as error:
+            self.fault = str(error)
 
-    def _read_all(self) -> dict[Path, _Version]:
-        versions = {}
-        self.problems = {}
-        for path in sorted(self.folder.glob("review-*.json")):
+    def close(self) -> None:
+        """Compact now what was waiting for a pause."""
+        if timer := self._timer:
+            timer.cancel()
+            timer.join()
+            self.compact()
+
+    def _compact_after(self, seconds: float) -> None:
+        if self._timer and self._timer.interval:
+            self._timer.cancel()
+        self._timer = threading.Timer(seconds, self.compact)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _write_whole(self, old: _Contents) -> None:
+        file = ReviewFile(slide_fingerprint=self.fingerprint, replaces=tuple(sorted(old.keys)), findings=old.findings)
+        name = _new_name(_WHOLE, time.time_ns())
+        write_text(self.folder / name, file.model_dump_json())
+        self._parsed[name, _stamp((self.folder / name).stat())] = name, file
+        for replaced in old.keys & old.listing.keys():
+            with suppress(OSError):  # One that stays does no harm.
+                (self.folder / replaced).unlink()
+
+    def _read(self) -> _Contents:
+        """This needs no lock: if a compaction changes the folder meanwhile, it starts again."""
+        listing = self._list()
+        while True:
+            files, problems = self._parse_all(listing)
+            if listing == (listing := self._list()):
+                break
+        replaced = {key for file in files.values() for key in file.replaces}
+        findings = Findings()
+        for key, file in files.items():
+            if key not in replaced:
+                findings = file.applied_to(findings)
+        still_there = {key for key in replaced if key in listing or key.startswith(_SHARED)}
+        return _Contents(listing, findings.with_classes(), frozenset(files.keys() | still_there), tuple(problems))
+
+    def _parse_all(self, listing: _Listing) -> tuple[dict[str, ReviewFile], list[str]]:
+        """By key, in the order in which they apply: the reader's whole files, the shared ones, and then the edits."""
+        files, problems = {}, []
+        for name in sorted(listing, key=lambda name: (name.startswith(_EDIT), name.startswith(_SHARED), name)):
             try:
-                versions[path] = self._read(path)
-                continue
-            except GliomaError as error:
-                cause = str(error)
-            except OSError as error:
-                cause = f"could not be read ({error.strerror})"
-            except (ValueError, LookupError, TypeError, RecursionError):
-                cause = "is damaged; restore it from a backup, or move it away"
-            self.problems[path] = (
-                f"The saved review {path} {cause}. It is left as it is, and new work is saved beside it."
-            )
-        return versions
+                key, file = self._parsed.get((name, listing[name])) or self._parse(name)
+                files[key], self._parsed[name, listing[name]] = file, (key, file)
+            except (GliomaError, OSError) as error:
+                cause = f"could not be read ({error.strerror})" if isinstance(error, OSError) else error
+                problems.append(f"The saved review {self._path(name)} {cause}. {_LEFT_ALONE}")
+        for name, stamp in list(self._parsed):
+            if name not in listing and not self._path(name).exists():
+                self._parsed.pop((name, stamp), None)
+        return files, problems
 
-    def _read(self, path: Path) -> _Version:
-        text = path.read_text(encoding="utf-8-sig")
-        if (seen := self._seen.get(path)) and seen.text == text:
-            return seen
-        stored = json.loads(text)
-        if stored["format_version"] > FORMAT_VERSION:
-            raise GliomaError("was written by a newer napari-glioma; upgrade to open it")
-        for roi in stored["rois"]:
-            roi.setdefault("by_model", bool(roi["reason"]))
-        file = _File.model_validate(stored)
-        if file.slide_fingerprint != self._fingerprint:
+    def _parse(self, name: str) -> tuple[str, ReviewFile]:
+        """A shared file's key is its content, since version 1 changed its files and any backup may take their names."""
+        file = ReviewFile.parse(data := self._path(name).read_bytes())
+        if file.slide_fingerprint != self.fingerprint:
             raise GliomaError("belongs to another slide")
-        rois = {roi.id: roi for roi in file.rois}
-        return _Version(text, file.lineage, Findings(rois, file.classes, file.conclusion, file.known_glioma))
+        if name.startswith(_SHARED):
+            return _SHARED + hashlib.sha256(data).hexdigest()[:32], file.model_copy(update={"replaces": ()})
+        return name, file
 
-    def _version(self, findings: Findings, lineage: str) -> _Version:
-        file = _File(
-            format_version=FORMAT_VERSION,
-            slide_fingerprint=self._fingerprint,
-            lineage=lineage,
-            conclusion=findings.conclusion,
-            known_glioma=findings.known_glioma,
-            classes=findings.classes,
-            rois=tuple(findings.rois.values()),
-        )
-        return _Version(file.model_dump_json(), lineage, findings)
+    def _list(self) -> _Listing:
+        listing: _Listing = {}
+        for folder, prefix in ((self.folder, ""), (self.folder.parent, "../")):
+            try:
+                names = [prefix + name for name in os.listdir(folder) if name.endswith(".json")]  # noqa: PTH208
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                names = [f"{prefix}{_WHOLE}*.json"]  # Reading this fails too, and so reports the cause.
+            for name in names:
+                if name.startswith(_EDIT):
+                    listing[name] = None
+                elif name.startswith((_WHOLE, _SHARED)):
+                    listing[name] = 0, 0
+                    with suppress(OSError):
+                        listing[name] = _stamp(self._path(name).stat())
+        return listing
 
-    def _free_path(self) -> Path:
-        paths = (self.folder / f"review-{number}.json" for number in itertools.count(1))
-        return next(path for path in paths if path not in self.problems)
+    def _path(self, name: str) -> Path:
+        return self.folder.parent / name.removeprefix("../") if name.startswith("../") else self.folder / name
+
+    def _cannot_write(self, error: OSError) -> str:
+        cause = error.strerror or error
+        return f"Could not write in {self.folder}: {cause}. Check that the folder is writable and has free space."
+
+
+def _new_name(kind: str, nanoseconds: int) -> str:
+    return f"{kind}{nanoseconds:020d}-{uuid.uuid4().hex[:8]}.json"
+
+
+def _time_of(edit: str) -> int:
+    digits = edit.removeprefix(_EDIT)[:20]
+    return int(digits) if digits.isdecimal() else 0
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_mtime_ns, status.st_size

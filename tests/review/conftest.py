@@ -13,3 +13,8 @@ def slide_file(tmp_path_factory):
 def slide(slide_file):
     with open_slide(slide_file) as opened:
         yield opened
+
+
+@pytest.fixture(autouse=True)
+def reader(monkeypatch):
+    monkeypatch.setenv("NAPARI_GLIOMA_READER", "Reader A")

@@ -17,10 +17,11 @@ from tests.slides import texture, write_slide
 WORKER = """
 import sys
 from napari_glioma.export import export_regions
-from napari_glioma.review import Review
+from napari_glioma.review import Review, store
 from napari_glioma.rois import Roi
 
 folder, steps = sys.argv[1], int(sys.argv[2])
+store.MOST_EDITS = 4  # So that the other process, or the kill, often meets a compaction.
 review = Review("slide")
 print("ready", flush=True)
 sys.stdin.readline()

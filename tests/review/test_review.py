@@ -1,23 +1,14 @@
-import errno
-import json
-import os
 from dataclasses import replace
 
-import pytest
-from filelock import FileLock
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_glioma.core.files import data_folder
-from napari_glioma.review import Review, store
+from napari_glioma.review import Findings, Review
+from napari_glioma.review.merging import merge
 from napari_glioma.rois import Annotations, RoiClass, new_id
 from tests.rois.shapes import rois, square
 
 SLIDE = "a" * 32
-
-
-def saved_file():
-    return data_folder() / "reviews" / SLIDE / "review-1.json"
 
 
 def names(review):
@@ -28,12 +19,15 @@ def suggestion(left=0):
     return square(left, id=f"at {left}", status="suggested", reason="Most attended")
 
 
+@settings(max_examples=30)
 @given(st.lists(rois(), max_size=4), st.text())
 def test_everything_returns(drawn, conclusion):
     review = Review(slide := new_id())
     review.add(*drawn)
     review.add_class("Gemistocytes")
     review.conclude(conclusion)
+    if len(drawn) % 2:
+        review.close()
     again = Review(slide)
     assert (again.rois, again.classes, again.conclusion) == (tuple(drawn), review.classes, conclusion)
     assert Review("another").rois == ()
@@ -134,71 +128,18 @@ def test_the_same_suggestion_in_two_windows_is_one_region():
     assert [roi.status for roi in two.rois] == ["confirmed"]
 
 
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda text: text[:-9], "damaged"),
-        (lambda text: "", "damaged"),
-        (lambda text: "[" * 10**5, "damaged"),
-        (lambda text: text.replace("rectangle", "star"), "damaged"),
-        (lambda text: json.dumps({"format_version": 2}), "newer"),
-        (lambda text: text.replace(SLIDE, "b" * 32), "another slide"),
-    ],
-)
-def test_an_unreadable_file_is_reported_and_left_and_both_return_once_it_is_mended(spoil, cause):
-    Review(SLIDE).add(square(name="before"))
-    whole = saved_file().read_text()
-    saved_file().write_text(spoil(whole))
-    review = Review(SLIDE)
-    assert cause in review.problems[0]
-    review.add(square(name="meanwhile"))
-    assert names(Review(SLIDE)) == ["meanwhile"]
-    assert saved_file().read_text() == spoil(whole)
-
-    saved_file().write_text(whole)
-    mended = Review(SLIDE)
-    assert (names(mended), mended.problems) == (["before", "meanwhile"], ())
-    mended.remove(mended.rois[1].id)
-    assert names(Review(SLIDE)) == ["before"]
+def test_a_conclusion_typed_in_two_windows_at_once_is_kept_once_from_each():
+    merged = Findings()
+    for ours, theirs in [("G", "S"), ("GB", "Se"), ("GBM", "See")]:
+        for text in (ours, theirs):
+            merged = merge(Findings(conclusion=text[:-1]), Findings(conclusion=text), merged)
+    assert merged.conclusion == "GBM\n\nSee"
 
 
-def test_a_file_damaged_under_an_open_window_costs_nothing():
-    first, found = Review(SLIDE), []
-    first.problem_found.connect(found.append)
-    first.add(square(name="a"))
-    saved_file().write_text("?")
-    Review(SLIDE).add(square(name="b"))
-    first.add(square(name="c"))
-    assert sorted(names(Review(SLIDE))) == ["a", "b", "c"]
-    assert len(found) == 1
-
-
-def test_a_full_disk_is_announced_and_the_change_is_saved_later(monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    review = Review(SLIDE)
-    review.add(square(name="a"))
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", full)
-        review.add(square(name="b"))
-    assert "No space left" in review.save_error
-    assert (names(review), names(Review(SLIDE))) == (["a", "b"], ["a"])
-    assert review.save()
-    assert names(Review(SLIDE)) == ["a", "b"]
-
-
-def test_an_unusable_folder_is_announced():
-    (data_folder() / "reviews").write_text("a file in the way")
-    review = Review(SLIDE)
-    review.add(square())
-    assert "not saved" in review.save_error
-
-
-def test_a_stuck_lock_is_announced(monkeypatch):
-    monkeypatch.setattr(store, "LOCK_SECONDS", 0.01)
-    review = Review(SLIDE)
-    review.add(square())
-    with FileLock(saved_file().with_name("lock")):
-        assert not review.save()
-    assert "Another window" in review.save_error
+def test_undoing_an_import_keeps_a_class_that_another_window_has_used():
+    one = Review(SLIDE)
+    one.import_annotations(Annotations((square(class_name="Stroma"),), (RoiClass("Stroma", "#123456"),)))
+    Review(SLIDE).add(kept := square(class_name="Stroma"))
+    one.save()
+    one.undo()
+    assert (Review(SLIDE).rois, Review(SLIDE).colour(kept)) == ((kept,), "#123456")

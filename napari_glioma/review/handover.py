@@ -1,0 +1,72 @@
+"""Taking reviews to another computer, where each reader's stays apart."""
+
+import itertools
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import write_text
+from napari_glioma.review.files import ReviewFile
+from napari_glioma.review.stored import current_reader, note_pixels, store_for
+from napari_glioma.rois import destination
+
+
+def hand_over(fingerprint: str, reader: str | None = None) -> ReviewFile:
+    """A reader's review of a slide, to be written with `write_review`. The reader is the current one by default.
+
+    The stored review notes that this version has left, so that it is recognised when it comes back.
+    """
+    store = store_for(fingerprint, reader := reader or current_reader())
+    before = store.load()
+    if store.problems:
+        raise GliomaError(store.problems[0])
+    findings = replace(before, author=before.author or reader, handed_over=before.versions())
+    if findings != before:
+        store.append(before, findings)
+        store.close()
+    return ReviewFile(slide_fingerprint=fingerprint, findings=findings)
+
+
+def write_review(path: str | Path, review: ReviewFile, *, overwrite: bool = False) -> None:
+    """Write a review as one JSON file, which replaces another only if `overwrite` is set."""
+    write_text(destination(path, overwrite), review.model_dump_json())
+
+
+def read_review(path: str | Path) -> ReviewFile:
+    """Read a whole review of any version, and change nothing. A damaged or newer file raises `GliomaError`."""
+    try:
+        review = ReviewFile.parse(Path(path).read_bytes())
+    except OSError as error:
+        raise GliomaError(f"Could not read {path}: {error.strerror or error}. Check the path.") from error
+    except GliomaError as error:
+        raise GliomaError(f"The review {path} {error}.") from error
+    if review.before is not None or not re.fullmatch(r"\w+", review.slide_fingerprint):
+        raise GliomaError(f"{path} is not a whole review. Hand the review over again.")
+    return review
+
+
+def receive(review: ReviewFile, fingerprint: str | None = None) -> bool:
+    """Store a review under its author's name, and say whether that changed anything.
+
+    It takes the place of an earlier version of itself, and never of other work: beside that it is stored as
+    "name (2)". `fingerprint` is that of the slide on this computer, if its file differs from the sender's.
+    """
+    fingerprint, theirs = fingerprint or review.slide_fingerprint, review.findings
+    if not theirs.has_work:
+        return False
+    author, versions = theirs.author or current_reader(), theirs.versions()
+    for reader in itertools.chain([author], (f"{author} ({number})" for number in itertools.count(2))):
+        store = store_for(fingerprint, reader)
+        ours = store.load()
+        if store.problems:
+            raise GliomaError(store.problems[0])
+        if ours.digest() == versions[-1] or ours.handed_over[: len(versions)] == versions:
+            return False
+        if not ours.has_work or ours.digest() in versions:
+            break
+    store.append(ours, replace(theirs, author=reader, handed_over=versions))
+    store.close()
+    if theirs.slide:
+        note_pixels(theirs.slide.pixel_id, fingerprint)
+    return True

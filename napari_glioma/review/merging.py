@@ -1,0 +1,97 @@
+"""How two versions of a review become one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from napari_glioma.review.counting import CountingFrame
+from napari_glioma.review.findings import Findings, is_untouched
+from napari_glioma.review.opinion import Opinion
+from napari_glioma.rois import Roi, stable_id
+
+T = TypeVar("T")
+
+_BREAK = "\n\n"
+
+
+def merge(base: Findings, ours: Findings, theirs: Findings) -> Findings:
+    """Both sides' changes since `base`. Conflicting regions and texts both stay; of two single values, ours does."""
+    sides = base, ours, theirs
+    base_classes, our_classes, their_classes = ({each.name: each for each in side.classes} for side in sides)
+    classes = _by_key(base_classes, our_classes, their_classes, lambda _, ours, __: {ours.name: ours})
+    opinion = {name: _one(*(getattr(side.opinion, name) for side in sides)) for name in Opinion.model_fields}
+    first_opinions = filter(None, (ours.first_opinion, theirs.first_opinion))
+    return Findings(
+        author=_one(base.author, ours.author, theirs.author),
+        slide=_one(base.slide, ours.slide, theirs.slide),
+        known_glioma=_one(base.known_glioma, ours.known_glioma, theirs.known_glioma),
+        conclusion=_text(base.conclusion, ours.conclusion, theirs.conclusion),
+        opinion=Opinion(**opinion),
+        first_opinion=min(first_opinions, key=lambda statement: statement.time, default=None),
+        signature=_one(base.signature, ours.signature, theirs.signature),
+        classes=tuple(classes.values()),
+        rois=_by_key(base.rois, ours.rois, theirs.rois, _roi),
+        frames=_by_key(base.frames, ours.frames, theirs.frames, _frame),
+        coverage=ours.coverage | theirs.coverage,
+        lineages=ours.lineages | theirs.lineages,
+        handed_over=max(ours.handed_over, theirs.handed_over, key=len),
+    )
+
+
+def unite(ours: Findings, theirs: Findings) -> Findings:
+    """All of two reviews that have no known ancestor."""
+    return merge(Findings(), ours, theirs.placed_on(ours.slide))
+
+
+def _one(base: T, ours: T, theirs: T) -> T:
+    return theirs if ours == base else ours
+
+
+def _text(base: str, ours: str, theirs: str) -> str:
+    if ours == base or theirs in (base, ours):
+        return _one(base, ours, theirs)
+    # A text that is still being typed takes the place of its earlier state, which an earlier conflict put here.
+    others = f"{_BREAK}{theirs}{_BREAK}".replace(f"{_BREAK}{base}{_BREAK}", _BREAK, 1).strip()
+    return f"{others}{_BREAK}{ours}".strip() if others else ours
+
+
+def _by_key(
+    base: Mapping[str, T], ours: dict[str, T], theirs: dict[str, T], both: Callable[[T | None, T, T], dict[str, T]]
+) -> dict[str, T]:
+    """`both` settles an item that the two sides hold in different versions."""
+    if theirs == base:
+        return ours
+    merged: dict[str, T] = {}
+    for key, item in (ours | theirs).items():
+        if key not in ours or key not in theirs:
+            if item != base.get(key):  # An edit outlives a deletion.
+                merged[key] = item
+        elif ours[key] is item or ours[key] == item:
+            merged[key] = item
+        else:
+            merged |= both(base.get(key), ours[key], item)
+    return merged
+
+
+def _frame(base: CountingFrame | None, ours: CountingFrame, theirs: CountingFrame) -> dict[str, CountingFrame]:
+    removed = set(base.tallies) - (set(ours.tallies) & set(theirs.tallies)) if base else set()
+    tallies = tuple(tally for tally in dict.fromkeys(ours.tallies + theirs.tallies) if tally not in removed)
+    bounds = _one(base.bounds, ours.bounds, theirs.bounds) if base else ours.bounds
+    return {ours.id: CountingFrame(id=ours.id, bounds=bounds, tallies=tallies)}
+
+
+def _roi(base: Roi | None, ours: Roi, theirs: Roi) -> dict[str, Roi]:
+    # Each window makes the same suggestions, so one that nobody has touched is the ancestor of one that differs.
+    if base := base or next(filter(is_untouched, (ours, theirs)), None):
+        our_edits, their_edits = _edits(base, ours), _edits(base, theirs)
+        if our_edits | their_edits == their_edits | our_edits:
+            return {ours.id: replace(ours, **their_edits)}
+    other = replace(theirs, id=stable_id(theirs), name=f"{theirs.name} (other version)".strip())
+    return {ours.id: ours, other.id: other}
+
+
+def _edits(before: Roi, after: Roi) -> dict[str, Any]:
+    edits = {f.name: getattr(after, f.name) for f in fields(Roi) if getattr(after, f.name) != getattr(before, f.name)}
+    if edits.keys() & {"kind", "vertices"}:  # Neither means anything without the other.
+        edits |= {"kind": after.kind, "vertices": after.vertices}
+    return edits

@@ -1,0 +1,87 @@
+"""The opinion, the counts and what has been looked at."""
+
+import numpy as np
+import pytest
+import shapely
+
+from napari_glioma import GliomaError
+from napari_glioma.review import DIAGNOSES, MITOSIS, Opinion, Review, stored_reviews
+
+
+def test_the_opinion_is_saved_undone_and_merged_field_by_field():
+    one, two = Review("slide"), Review("slide")
+    one.set_opinion(diagnosis=DIAGNOSES[2], grade=4)
+    two.set_opinion(necrosis=True, mitoses_per_mm2=3.5)
+    assert Review("slide").opinion == Opinion(diagnosis=DIAGNOSES[2], grade=4, necrosis=True, mitoses_per_mm2=3.5)
+    one.undo()
+    assert Review("slide").opinion == Opinion(necrosis=True, mitoses_per_mm2=3.5)
+    with pytest.raises(GliomaError, match="grade"):
+        one.set_opinion(grade=5)
+
+
+def test_a_sign_off_holds_only_for_what_was_signed():
+    one, two = Review("slide"), Review("slide")
+    one.set_opinion(diagnosis="Our own type")
+    one.sign_off()
+    assert Review("slide").signed_off.name == "Reader A"
+    two.set_opinion(grade=2)
+    assert Review("slide").signed_off is None
+    two.undo()
+    assert Review("slide").signed_off == one.signed_off
+    one.conclude("On second thoughts")
+    assert one.signed_off is None
+
+
+def test_the_first_opinion_is_never_replaced_or_undone():
+    one, two = Review("slide"), Review("slide")
+    one.set_opinion(grade=2)
+    one.commit_first_opinion()
+    one.undo()
+    two.commit_first_opinion()
+    one.set_opinion(grade=3)
+    one.commit_first_opinion()
+    assert (Review("slide").first_opinion.opinion.grade, Review("slide").opinion.grade) == (2, 3)
+
+
+def test_a_frame_keeps_its_area_at_the_edge_and_says_so_when_the_slide_is_smaller(slide):
+    review = Review.of(slide)
+    assert review.add_frame((1000, 10), (2, 4), area_mm2=1).bounds == (524, 0, 1024, 250)
+    assert review.add_frame((0, 0), slide.spacing, area_mm2=100).area_mm2(slide.spacing) == 2.048 * 1.536
+    assert review.add_frame((0, 0), slide.spacing).area_mm2(slide.spacing) == pytest.approx(2)
+
+
+def test_two_windows_tallies_add_up_to_one_finding():
+    one = Review("slide")
+    frame = one.add_frame((1000, 1000), (1, 1))
+    one.tally(frame.id, (900, 900))
+    two = Review("slide")
+    one.tally(frame.id, (1000, 1000))
+    one.tally(frame.id, (1100, 1000), "Apoptosis")
+    two.remove_tally(frame.id, near=(890, 890))
+    two.tally(frame.id, (1200, 1000))
+    two.tally(frame.id, (1300, 1000))
+    two.undo()
+    with pytest.raises(GliomaError, match="outside"):
+        two.tally(frame.id, (0, 0))
+    (counted,) = Review("slide").frames
+    assert counted.counts() == {MITOSIS: 2, "Apoptosis": 1}
+    assert counted.per_mm2(MITOSIS, (1, 1)) == pytest.approx(1)
+    assert counted.per_mm2(MITOSIS, (0.5, 0.5)) == pytest.approx(4)
+    assert [len(roi.vertices) for roi in counted.as_regions()] == [4, 2, 1]
+    assert Review("slide").rois == ()
+    two.remove_frame(frame.id)
+    assert Review("slide").frames == ()
+
+
+def test_what_was_looked_at_adds_up_by_power_and_is_no_work(slide):
+    one, two = Review.of(slide), Review.of(slide)
+    one.changed.connect(lambda: pytest.fail("looking changed the regions"))
+    two.look(shapely.box(0, 0, 2000, 2000), 1)
+    two.look(shapely.box(-50, -50, 512, 2000), 5)
+    one.look(diamond := shapely.Point(768, 384).buffer(200, quad_segs=1), 40)
+    coverage, tissue = Review(slide.fingerprint).coverage, np.ones((96, 128), bool)
+    assert coverage.share("high", tissue) == pytest.approx(diamond.area / (1024 * 768), abs=0.005)
+    assert coverage.share("low", tissue) == pytest.approx(0.5 + coverage.share("high", tissue))
+    tissue[:, 64:] = False
+    assert (coverage.share("low", tissue), coverage.share("high", tissue)) == (1, 0)
+    assert (one.can_undo, stored_reviews()) == (False, [])
