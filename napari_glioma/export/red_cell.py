@@ -7,10 +7,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from napari_glioma.slide import Slide
 
 RED_CELL_UM = 7.5
-SCALE_CHECK_CAPTION = (
-    f"Each ring is a red cell’s size, {RED_CELL_UM} µm. If the tissue’s red cells are clearly larger or smaller, "
-    "the µm/px is wrong, and so is the result."
-)
+SCALE_CHECK_CAPTION = f"A ring is a red cell’s size, {RED_CELL_UM} µm. If real ones differ clearly, the µm/px is wrong."
 _WIDTH_UM = 160
 _SEARCH_PIXELS = 128
 _SMOOTHING = 4
@@ -42,8 +39,8 @@ def _most_stained(slide: Slide) -> NDArray[np.float64]:
 
 def _ring(diameter: float) -> Image.Image:
     """Bright on dark, so that it shows on any tissue. Its hole has that diameter."""
-    side = (round(diameter) + 10) * _SMOOTHING
+    side = round(2 * diameter) * _SMOOTHING
     draw = ImageDraw.Draw(ring := Image.new("RGBA", (side, side)))
-    for colour, width in (("#000000", 3 * _SMOOTHING), ("#00ffcc", 2 * _SMOOTHING)):
+    for colour, width in (("#000000", side // 8), ("#00ffcc", side // 11)):
         draw.circle((side / 2 - 0.5,) * 2, diameter * _SMOOTHING / 2 + width, outline=colour, width=width)
     return ring.reduce(_SMOOTHING)

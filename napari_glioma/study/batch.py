@@ -64,11 +64,14 @@ def analyse_slides(
         outcomes = (
             done.get(each) or _attempt(each, each, model, settings, device, progress, notify) for each in slides
         )
-    for outcome in outcomes:
-        if outcome["slide"] not in done:
-            summary.record(outcome)
-            summary.save()
-        yield outcome
+    try:
+        for outcome in outcomes:
+            if outcome["slide"] not in done:
+                summary.record(outcome)
+                summary.save_if_due()
+            yield outcome
+    finally:
+        summary.save()
     if summary.path is None:
         raise GliomaError(
             f"The results are in {settings.out}. To list them, close or move {SUMMARY} and run this again."

@@ -74,12 +74,12 @@ def analyse_into(
     panels = draw_panels(slide, analysis)
     write_overview(folder / OVERVIEW, panels)
     write_report(folder / REPORT, panels)
+    with suppress(GliomaError):  # The viewer's copy is a convenience.
+        remember(analysis)
     outcome = {"format_version": _FORMAT_VERSION, "slide": slide.path.name}
     outcome |= analysis.prediction.model_dump(mode="json")
     outcome["provenance"] = analysis.provenance.model_dump(mode="json")
     write_text(folder / RESULT, json.dumps(outcome, indent=1) + "\n")
-    with suppress(GliomaError):  # The viewer's copy is a convenience.
-        remember(analysis)
     return outcome
 
 

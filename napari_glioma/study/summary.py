@@ -1,6 +1,7 @@
 """summary.csv: one current row for each slide of this run, and the results of earlier runs on other slides."""
 
 import json
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,9 @@ SUMMARY, STAND_IN = "summary.csv", "summary.napari-glioma.csv"
 _INDEX, _LOCK = ".summary.json", ".summary.lock"
 _FORMAT_VERSION = 1
 _COLUMNS = ("slide", "status", "reason", "tissue_mm2", "unfamiliar_fraction", "folder")
+_LONG_TABLE = 200
+_SECONDS_A_ROW = 0.002
+"""A long table is saved this much less often for each row, so that saving takes a small share of the time."""
 _PENDING = {"status": "pending", "reason": "Not analysed yet. If the run has stopped, start it again to go on."}
 
 
@@ -38,6 +42,7 @@ class Summary:
         self.path: Path | None = out / SUMMARY
         """The file that holds the table now, if any could."""
         self._out, self._notify = out, notify
+        self._due, self._changed = 0.0, True
         self._keys = {slide: path_key(slide) for slide in slides}
         self._entries = {slide: _Entry("", file_number(slide), None, _PENDING) for slide in slides}
         self._at_start = stored = self._stored()
@@ -53,18 +58,31 @@ class Summary:
         if outcome["status"] == "failed":
             cells["reason"] = without_folders(outcome["reason"], [slide, self._out])
         self._entries[slide] = replace(self._entries[slide], fingerprint=_fingerprint(outcome), cells=cells)
+        self._changed = True
+
+    def save_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.save()
 
     def save(self) -> None:
         """Bring the table up to date. Other runs may be writing into the same folder."""
-        stored = self._stored()
-        with suppress(OSError):
-            if self._merged(stored) == stored and (self._out / SUMMARY).read_bytes() == _table(stored):
-                return
-        with locked(self._out / _LOCK, SUMMARY, self._notify):
-            entries = self._merged(self._stored())
-            index = {"format_version": _FORMAT_VERSION, "slides": {key: vars(each) for key, each in entries.items()}}
-            write_text(self._out / _INDEX, json.dumps(index))
-            self._publish(_table(entries))
+        if not self._changed:
+            return
+        entries = self._merged(stored := self._stored())
+        if entries != stored or not self._holds(entries):
+            with locked(self._out / _LOCK, SUMMARY, self._notify):
+                entries = self._merged(self._stored())
+                slides = {key: vars(each) for key, each in entries.items()}
+                write_text(self._out / _INDEX, json.dumps({"format_version": _FORMAT_VERSION, "slides": slides}))
+                self._publish(_table(entries))
+        self._changed = False
+        self._due = time.monotonic() + (len(entries) * _SECONDS_A_ROW if len(entries) > _LONG_TABLE else 0)
+
+    def _holds(self, entries: dict[str, _Entry]) -> bool:
+        try:
+            return (self._out / SUMMARY).read_bytes() == _table(entries)
+        except OSError:
+            return False
 
     def _merged(self, stored: dict[str, _Entry]) -> dict[str, _Entry]:
         """This run's entries, and the stored ones that are neither outdated nor of a slide that has only moved."""
