@@ -1,16 +1,11 @@
-"""Numbers about regions: their size, and what the model saw in them."""
+"""Numbers about regions: what the model saw in them."""
 
 from collections.abc import Mapping
 
 from napari_glioma.export.verdict import regions_to_show, verdict
 from napari_glioma.result import Analysis, Prediction
-from napari_glioma.rois import Annotations, Roi
+from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
-
-
-def sizes(roi: Roi, spacing: tuple[float, float] | None) -> dict[str, float]:
-    values = {"area_px": roi.geometry.area, "area_mm2": roi.area_mm2(spacing), "length_um": roi.length_um(spacing)}
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def model_measurements(

@@ -15,7 +15,7 @@ from napari_glioma.core.progress import Progress, silent
 from napari_glioma.export.view import View, extent
 from napari_glioma.rois import Annotations, Roi, destination
 from napari_glioma.rois.geometry import mask
-from napari_glioma.rois.table import Row, describe, write_table
+from napari_glioma.rois.table import Row, text_columns, write_table
 from napari_glioma.slide import Slide
 
 MAX_PIXELS = 8192**2
@@ -59,7 +59,7 @@ def export_pictures(
         _save(mask_path, inside * np.uint8(255), view.resolution)
         place = {"left_px": round(view.corner[0], 2), "top_px": round(view.corner[1], 2), "mpp": view.resolution}
         files = {"picture": picture.name, "mask": mask_path.name}
-        rows.append({**describe(roi), **files, **place, "unreadable_fraction": float(lost.mean())})
+        rows.append({**text_columns(roi), **files, **place, "unreadable_fraction": float(lost.mean())})
     write_table(table, rows)
     progress("Saving pictures", len(rois), len(rois))
     return pictures

@@ -13,7 +13,7 @@ from napari_glioma.maps import MapChoice, MapSource, draw
 from napari_glioma.maps.colours import USES, class_colours
 from napari_glioma.result import Analysis, Use
 from napari_glioma.rois import Annotations, destination, geojson
-from napari_glioma.rois.geometry import box_corners
+from napari_glioma.rois.geometry import box_corners, moved
 from napari_glioma.slide import Slide
 
 
@@ -32,7 +32,7 @@ def export_maps(
     """
     path, analysis = destination(path, overwrite), verdict(slide, analysis, annotations)
     with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(geojson.collection(_tiles(slide, analysis)))
+        file.writelines(geojson.collection(_tiles(slide, analysis), slide.pixel_id))
 
 
 def _tiles(slide: Slide, analysis: Analysis) -> Iterator[geojson.Json]:
@@ -40,7 +40,9 @@ def _tiles(slide: Slide, analysis: Analysis) -> Iterator[geojson.Json]:
     columns = _columns(analysis)
     rows = np.full((len(fields), len(columns)), np.nan)
     rows[: len(analysis.maps.finest)] = np.column_stack([*columns.values()])
-    boxes = (fields.boxes - np.tile(slide.bounds_origin, 2)).round(2)
+    # QuPath does not turn a photo upright, and counts from the corner of the scanned bounds.
+    ends = np.reshape(moved(fields.boxes.reshape(-1, 2).tolist(), slide.to_stored), (-1, 2, 2)) - slide.bounds_origin
+    boxes = np.hstack([ends.min(1), ends.max(1)]).round(2)
     for box, use, row, label in zip(boxes.tolist(), uses.tolist(), rows.tolist(), _classes(analysis), strict=True):
         numbers = {name: float(f"{v:.4g}") for name, v in zip(columns, row, strict=True) if math.isfinite(v)}
         corners = box_corners(*box)

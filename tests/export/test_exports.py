@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from PIL import Image
+from PIL import ExifTags, Image
 from scipy.stats import rankdata
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.export import convert, export_maps, export_overview, export_pictures, export_regions, export_report
 from napari_glioma.result import Use
 from napari_glioma.rois import Annotations, Roi, read_annotations
+from napari_glioma.slide import open_slide
 from tests.analyses import random_analysis
 from tests.export.marks import leaving_out
 from tests.rois.shapes import square
@@ -119,6 +120,17 @@ def test_the_last_tile_lies_on_its_field_with_the_numbers_of_every_scale(tmp_pat
     for attention in maps.attention:
         measured = last["properties"]["measurements"][f"attention: {attention.fields.scale.label}"]
         assert measured == pytest.approx(attention.values()[-1], rel=1e-3)
+
+
+def test_tiles_of_a_turned_photo_name_it_and_come_back_onto_their_fields(tmp_path, tissue):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    Image.fromarray(tissue[:96, :160]).save(tmp_path / "photo.jpg", exif=exif)
+    with open_slide(tmp_path / "photo.jpg", mpp=2) as photo:
+        analysis = random_analysis((photo.width, photo.height), photo.spacing, photo.fingerprint)
+        export_maps(tmp_path / "maps.geojson", photo, analysis)
+        tiles = read_annotations(tmp_path / "maps.geojson", slide=photo)
+        assert tiles.slide_ids == {photo.pixel_id}
+    np.testing.assert_allclose([roi.geometry.bounds for roi in tiles.rois], analysis.maps.finest.boxes)
 
 
 def test_pictures_hold_the_slides_pixels_and_masks_their_shape(tmp_path, slide, tissue):
