@@ -1,5 +1,5 @@
 name: napari-glioma
-display_name: Glioma
+display_name: napari-glioma
 categories: [Annotation, IO, Visualization]
 contributions:
   commands:
@@ -47,9 +47,9 @@ contributions:
       accepts_directories: true
       filename_patterns:
         ["*.svs", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.ptif", "*.qptiff", "*.ndpi", "*.vms", "*.vmu",
-         "*.scn", "*.mrxs", "*.bif", "*.svslide", "*.czi", "*.avs", "*.dcm", "*.png", "*.jpg", "*.jpeg"]
+         "*.scn", "*.mrxs", "*.bif", "*.svslide", "*.czi", "*.avs", "*.dcm", "*.zarr"]
     - command: napari-glioma.read_regions
-      filename_patterns: ["*.geojson", "*.json", "*.xml", "*.annotations"]
+      filename_patterns: ["*.geojson", "*.json", "*.xml", "*.annotations", "*.geojson.gz", "*.geojson.zip"]
   writers:
     - command: napari-glioma.write_geojson
       display_name: QuPath GeoJSON

@@ -1,7 +1,7 @@
-"""The review workstation: the only package that knows napari and Qt.
+"""The window: the only package that knows napari and Qt.
 
-`state` holds what is open, asked and chosen. `canvas` draws it on the slide, `panels` shows it in the dock, and both
-forward the user's intent back to it. `dock` puts them together, and `plugin` is what napari's File menu calls.
+`canvas` draws a `Session` on the slide, `panels` shows it in the dock, and both forward the user's intent back to it.
+`dock` puts them together, `adapter` is their way to napari, and `plugin` is what napari's File menu calls.
 """
 
 from napari_glioma.viewer.app import launch

@@ -1,5 +1,6 @@
 """The workstation as a program of its own. Importing this needs no screen."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
 
     from napari_glioma.viewer.dock import GliomaDock
 
+# napari names a dock after the plugin's display name if the menu adds it, and after its name if a program does. The
+# manifest gives the same for both, so that napari knows the dock again and never adds a second.
 PLUGIN, DOCK = "napari-glioma", "Review"
 
 
@@ -24,20 +27,35 @@ def workstation() -> "GliomaDock":
     import napari
 
     dock = open_dock(napari.Viewer(show=False))
-    dock.stage.hide_layer_controls()
-    dock.stage.viewer.show()
-    dock.stage.canvas.setFocus()
+    dock.adapter.dedicate_window(dock.session.open_files)
+    dock.adapter.viewer.show()
+    dock.adapter.canvas.setFocus()
     return dock
 
 
-def launch(paths: Sequence[Path], *, analyse: bool = False, model: Path | None = None) -> None:
-    """Open these slides, or folders of them, and analyse the first if asked. Returns when the window is closed."""
+def launch(
+    paths: Sequence[Path], *, analyse: bool = False, known_glioma: bool = False, model: Path | None = None
+) -> None:
+    """Open the slides and folders in `paths` in a new window, and return when it is closed.
+
+    The first slide is analysed at once if `analyse` is set. `known_glioma` records in its review the user's word that
+    it is a diffuse glioma, as the box in the dock does. `model` is a model folder to use in place of the bundled one.
+    """
     import napari
 
-    from napari_glioma.viewer.state.engine import Engine
+    from napari_glioma.session.model_host import ModelChoice
 
     dock = workstation()
-    dock.stage.window.showMaximized()
-    dock.workspace.analyser.use(Engine(model))
-    dock.workspace.session.add(paths, then=dock.slide.analyse if analyse else None)
+    dock.adapter.window.showMaximized()
+    if model:
+        dock.session.analyser.use(ModelChoice(model))
+
+    def begin() -> None:
+        if known_glioma and (review := dock.session.slides.review):
+            review.set_known_glioma(True)
+        if analyse:
+            dock.slide.analyse()
+
+    dock.session.slides.add(paths, then=begin)
+    gc.freeze()  # Going through all of napari's objects would stall the window at each full collection.
     napari.run()

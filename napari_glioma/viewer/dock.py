@@ -1,24 +1,29 @@
-"""The dock: the state, the canvas and the five sections, put together and taken apart."""
+"""The dock: the session, the canvas and the five sections, put together and taken apart."""
 
-import gc
 from functools import partial
+from pathlib import Path
 
 import napari
+from napari.utils.notifications import show_info, show_warning
 from qtpy.QtCore import QEvent, QObject, QSize
+from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication, QMessageBox, QSizePolicy, QWidget
 
+from napari_glioma.inference.worker import Worker
+from napari_glioma.session.model_host import ModelChoice
+from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
-from napari_glioma.viewer.arrivals import Arrivals
+from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.canvas import Canvas
-from napari_glioma.viewer.canvas.stage import Stage
-from napari_glioma.viewer.keys import KeysWindow
+from napari_glioma.viewer.gui_thread import qt_task_runner
+from napari_glioma.viewer.keys import KeysWindow, Shortcuts, key_map
+from napari_glioma.viewer.opened_layers import adopt_opened_layers
 from napari_glioma.viewer.panels.export_panel import ExportPanel
 from napari_glioma.viewer.panels.maps_panel import MapsPanel
-from napari_glioma.viewer.panels.notices import Notices
+from napari_glioma.viewer.panels.notices import NoticesPanel
 from napari_glioma.viewer.panels.regions_panel import RegionsPanel
 from napari_glioma.viewer.panels.result_panel import ResultPanel
 from napari_glioma.viewer.panels.slide_panel import SlidePanel
-from napari_glioma.viewer.state.workspace import Workspace
 
 WIDTH = 400
 
@@ -27,34 +32,39 @@ class GliomaDock(QWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
         self.closed = False
-        self._closing = False
-        self.workspace = workspace = Workspace()
-        self.stage = stage = Stage(napari_viewer, self)
-        self.canvas = Canvas(stage, workspace)
-        self.notices = Notices(workspace.session)
-        self.slide = SlidePanel(workspace, self.show_keys)
-        self.result = ResultPanel(workspace, draw=partial(self.canvas.regions.use, "freehand"))
-        self.maps = MapsPanel(workspace)
-        self.regions = RegionsPanel(workspace, self.canvas)
-        self.export = ExportPanel(workspace)
-        self.keys = KeysWindow(self)
-        self._arrivals = Arrivals(stage, workspace.session)
+        self._window_closing = False
+        self.session = session = Session(qt_task_runner(), Worker())
+        session.analyser.use(ModelChoice())  # The model loads while the user is choosing a slide.
+        self.adapter = adapter = NapariAdapter(napari_viewer, self)
+        self.canvas = Canvas(adapter, session)
+        self.notices = NoticesPanel(session)
+        self.slide = SlidePanel(session, self.show_keys)
+        self.result = ResultPanel(session)
+        self.maps = MapsPanel(session)
+        self.regions = RegionsPanel(session, self.canvas)
+        self.export = ExportPanel(session)
+        keys = key_map(self)
+        self.keys = KeysWindow(self, keys)
+        self._shortcuts = Shortcuts(self, keys, text_boxes=(self.export.conclusion, self.regions.editor.note))
+        adopt_opened_layers(adapter, self.canvas.layers, session)
 
-        sections = widgets.column(self.slide, self.result, self.maps, self.regions, self.export, spacing=7)
+        sections = widgets.column(self.slide, self.result, self.maps, self.regions, self.export, spacing=6)
         sections.setStretch(3, 1)
         self.sections = widgets.Tall(sections)
         layout = widgets.column(self.notices, self.sections, spacing=0)
         layout.setContentsMargins(2, 0, 4, 0)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.setAcceptDrops(True)
 
-        self.regions.editor.note.returnPressed.connect(stage.canvas.setFocus)
-        workspace.session.saved_changed.connect(self._on_saved)
-        stage.on(stage.viewer.events.theme, self._wear_theme)
+        self.regions.editor.note.returnPressed.connect(adapter.canvas.setFocus)
+        session.slides.saved_changed.connect(self._on_saved)
+        adapter.on(adapter.viewer.events.theme, self._wear_theme)
         self._wear_theme()
-        stage.window.installEventFilter(self)
+        adapter.window.installEventFilter(self)
         if application := QApplication.instance():
             application.aboutToQuit.connect(self.shut_down)
+            application.aboutToQuit.connect(partial(session.runner.join))  # Also if the dock has long been closed.
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 600)
@@ -63,36 +73,53 @@ class GliomaDock(QWidget):
         self.keys.present()
 
     def shut_down(self) -> None:
-        """Stop all work and let go of the slide and the viewer. Nothing waits for a thread."""
+        """Stop all work but exports, of which napari now gives the news, and let go of the slide and the viewer."""
         if not self.closed:
             self.closed = True
-            self.workspace.session.close()
-            self.stage.undo.close()
-            gc.unfreeze()  # Loading a model froze it.
+            self.session.close()
+            self.adapter.undo.close()
+            notices = self.session.notices
+            for signal in (notices.changed, notices.informed):
+                signal.disconnect()
+            notices.warned.connect(show_warning)
+            notices.informed.connect(show_info)
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped_files(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event:
+            self.session.open_files(_dropped_files(event))
 
     def event(self, event: QEvent | None) -> bool:
         if event and event.type() == QEvent.Type.ParentChange and self.parent() is None and not self.closed:
             # The dock was closed, and the window stays. Regions that nobody saves any more must not be left to edit.
             self._insist_on_saving()
             self.shut_down()
-            self.stage.clear()
+            self.canvas.layers.leave_only_the_slide()
         return super().event(event)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        """The events of the window."""
         if event is None or self.closed:
             return False
         if event.type() == QEvent.Type.WindowActivate:
-            self.workspace.session.save()
+            self.session.slides.save()
         elif event.type() == QEvent.Type.Close:
             if not self._may_close():
                 event.ignore()
                 return True
-            self._closing = True  # napari may yet ask, and the user may say no.
-            if not self.stage.window.isVisible():
-                self.shut_down()
-        elif event.type() == QEvent.Type.Hide and self._closing and not event.spontaneous():
-            self.shut_down()
+            self._window_closing = True  # napari may yet ask, and the user may say no.
+            if not self.adapter.window.isVisible():
+                self._end_with_the_window()
+        elif event.type() == QEvent.Type.Hide and self._window_closing and not event.spontaneous():
+            self._end_with_the_window()
         return False
+
+    def _end_with_the_window(self) -> None:
+        self.shut_down()
+        self.session.runner.join()
 
     def _may_close(self) -> bool:
         answers = QMessageBox.StandardButton
@@ -107,23 +134,31 @@ class GliomaDock(QWidget):
         """napari closes a dock without asking it, so there is no going back, only trying again."""
         answers = QMessageBox.StandardButton
         question = "A review could not be saved. Make room or restore access, and retry, or discard its latest changes."
+        choices = answers.Retry | answers.Discard
         while not self._save_all():
-            choices = answers.Retry | answers.Discard
-            if QMessageBox.warning(self.stage.window, "Not saved", question, choices, answers.Retry) == answers.Discard:
+            if (
+                QMessageBox.warning(self.adapter.window, "Not saved", question, choices, answers.Retry)
+                == answers.Discard
+            ):
                 return
 
     def _save_all(self) -> bool:
-        session = self.workspace.session
-        session.leaving.emit()
-        if session.unsaved:
-            session.save()
-        return not session.unsaved
+        slides = self.session.slides
+        slides.leaving.emit()
+        if slides.unsaved:
+            slides.save()
+        return not slides.unsaved
 
     def _on_saved(self) -> None:
         """A failed save has to be seen, even if the dock was hidden."""
-        if self.workspace.session.unsaved and (frame := self.parentWidget()):
+        if self.session.slides.unsaved and (frame := self.parentWidget()):
             frame.show()
 
     def _wear_theme(self) -> None:
-        self.setStyleSheet(widgets.style_sheet(self.stage.viewer.theme))
-        self.regions.wear(self.stage.viewer.theme)
+        self.setStyleSheet(widgets.style_sheet(self.adapter.viewer.theme))
+        self.regions.wear(self.adapter.viewer.theme)
+
+
+def _dropped_files(event: QDropEvent) -> list[Path]:
+    dropped = event.mimeData()
+    return [Path(url.toLocalFile()) for url in dropped.urls() if url.isLocalFile()] if dropped else []

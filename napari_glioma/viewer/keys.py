@@ -1,20 +1,32 @@
-"""The keys. They work anywhere in the window, ahead of napari's own, and never while the user is typing."""
+"""The keys. While one of our layers is selected, they work anywhere in the window and ahead of napari's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QKeySequence
-from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QLineEdit, QPlainTextEdit, QShortcut, QTextEdit
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QKeyEvent, QKeySequence
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QShortcut,
+    QTextEdit,
+    QWidget,
+)
 
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.panels.regions_panel import TOOLS
 
 if TYPE_CHECKING:
     from napari_glioma.viewer.dock import GliomaDock
+
+WHILE_TYPING = ("Ctrl+Enter", "Ctrl+Return", "Ctrl+E", "Ctrl+P")
+"""These keys work in our text boxes too. No other does, except Esc to leave the box."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,7 @@ class Keys:
 
 
 def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
-    session, guide, questions = dock.workspace.session, dock.workspace.guide, dock.workspace.questions
+    slides, suggestions, questions = dock.session.slides, dock.session.suggestions, dock.session.questions
     camera, regions, maps, editor = dock.canvas.camera, dock.canvas.regions, dock.maps, dock.regions.editor
     slider = maps.opacity
 
@@ -36,11 +48,15 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
     def pair(names: str, purpose: str, step: Callable[[int], object], back: list[str], on: list[str]) -> Keys:
         return Keys(names, purpose, dict.fromkeys(back, partial(step, -1)) | dict.fromkeys(on, partial(step, 1)))
 
+    def type_note() -> None:
+        """What is typed next must always land in a box, and never run as keys."""
+        (editor.note.setFocus if editor.note.isEnabled() else dock.export.type_conclusion)()
+
     arrows = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
     return {
         "Slide": [
             one("Ctrl+Enter", "Analyse", dock.slide.analyse, "Ctrl+Return"),
-            pair("Page Up and Down", "Previous or next slide", session.step, ["PgUp"], ["PgDown"]),
+            pair("Page Up and Down", "Previous or next slide", slides.step, ["PgUp"], ["PgDown"]),
             one("F", "Fit the slide", camera.fit),
             pair("- and +", "Lower or higher power", camera.step, ["-"], ["+", "="]),
             Keys("Arrows", "Pan by half a screen", {key: partial(camera.pan, *way) for key, way in arrows.items()}),
@@ -57,12 +73,12 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
             ),
         ],
         "Review": [
-            pair("N and B", "Next suggestion, or back", guide.step, ["B"], ["N"]),
-            one("A", "Accept", guide.accept),
-            one("X", "Reject", guide.reject),
+            pair("N and B", "Next suggestion, or back", suggestions.step, ["B"], ["N"]),
+            one("A", "Accept", suggestions.accept),
+            one("X", "Reject", suggestions.reject),
             Keys("1 to 9", "Give a class", {str(i + 1): partial(editor.give_class, i) for i in range(9)}),
-            one("T", "Type a note; Enter ends it", editor.note.setFocus),
-            one("Shift+T", "Type the conclusion; Esc ends it", dock.export.conclusion.setFocus),
+            one("T", "Type a note on the selected region; Enter ends it", type_note),
+            one("Shift+T", "Type the conclusion; Esc ends it", dock.export.type_conclusion),
             one("Q", "Find similar tissue", questions.find_similar),
             one("Shift+Q", "Map your classes", questions.map_classes),
         ],
@@ -80,31 +96,56 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
     }
 
 
-class KeysWindow(widgets.Window):
-    """Binds the keys, and lists them."""
+class Shortcuts(QObject):
+    def __init__(self, dock: "GliomaDock", groups: dict[str, list[Keys]], text_boxes: Iterable[QWidget]) -> None:
+        super().__init__(dock)
+        adapter, self._own, self._text_boxes = dock.adapter, dock.canvas.layers, tuple(text_boxes)
+        self._canvas, self._shortcuts = adapter.canvas, {}
+        for key, action in (pair for group in groups.values() for each in group for pair in each.actions.items()):
+            shortcut = self._shortcuts[key] = QShortcut(QKeySequence(key), adapter.window)  # The dock may float.
+            shortcut.activated.connect(partial(self._press, key, action))
+            adapter.undo.callback(shortcut.deleteLater)
+            adapter.undo.callback(shortcut.setEnabled, False)
+        layers = adapter.viewer.layers
+        for event in (layers.selection.events.changed, layers.events.inserted, layers.events.removed):
+            adapter.on(event, self._follow_selection)
+        self._follow_selection()
+        for box in self._text_boxes:
+            box.installEventFilter(self)
 
-    def __init__(self, dock: "GliomaDock") -> None:
-        super().__init__(dock, "Keys")
-        self._canvas = dock.stage.canvas
-        self.groups = key_map(dock)
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        """On some systems a text box would claim Ctrl+E or Ctrl+P for moving its cursor."""
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            return QKeySequence(event.keyCombination()) in map(QKeySequence, WHILE_TYPING)
+        return False
+
+    def _follow_selection(self) -> None:
+        """A shortcut that is off leaves its key to napari."""
+        active = self._own.active
+        for shortcut in self._shortcuts.values():
+            shortcut.setEnabled(active)
+
+    def _press(self, key: str, action: Callable[[], object]) -> None:
+        """A text box keeps its letters by itself, but would let through such keys as Page Down."""
+        focus = QApplication.focusWidget()
+        typing = isinstance(focus, QLineEdit | QPlainTextEdit | QTextEdit | QAbstractSpinBox)
+        if not typing or (key in WHILE_TYPING and focus in self._text_boxes):
+            action()
+        elif key == "Esc":
+            self._canvas.setFocus()
+
+
+class KeysWindow(widgets.Window):
+    def __init__(self, parent: QWidget, groups: dict[str, list[Keys]]) -> None:
+        super().__init__(parent, "Keys")
+        self.groups = groups
         tables = []
-        for title, group in self.groups.items():
+        for title, group in groups.items():
             rows = (
                 f"<tr><td><b>{escape(each.names)}</b>&nbsp;</td><td>{escape(each.purpose)}</td></tr>" for each in group
             )
             tables.append(f'<tr><td colspan="2"><h3>{title}</h3></td></tr>{"".join(rows)}')
-            for key, action in (binding for each in group for binding in each.actions.items()):
-                shortcut = QShortcut(QKeySequence(key), dock.stage.window)  # Not the dock, which may float.
-                shortcut.activated.connect(partial(self._press, key, action))
-                dock.stage.undo.callback(shortcut.deleteLater)
         halves = [QLabel(f"<table>{'<tr><td></td></tr>'.join(half)}</table>") for half in (tables[:3], tables[3:])]
         for half in halves:
             half.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.fill(widgets.row(*halves, spacing=24))
-
-    def _press(self, key: str, action: Callable[[], object]) -> None:
-        """A text box keeps its letters by itself, but would let through such keys as Page Down."""
-        if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit | QTextEdit | QAbstractSpinBox):
-            action()
-        elif key == "Esc":
-            self._canvas.setFocus()

@@ -1,5 +1,6 @@
 """What napari's File menu calls: the slide reader, the reader and writers of regions, and the samples."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,17 +16,18 @@ from qtpy.QtWidgets import QApplication, QProgressDialog
 
 from napari_glioma.core.errors import Cancelled, GliomaError
 from napari_glioma.core.progress import Progress, silent
-from napari_glioma.rois import ANNOTATION_EXTENSIONS, Annotations, read_annotations, write_annotations
+from napari_glioma.rois import Annotations, is_annotation_file, read_annotations, write_annotations
 from napari_glioma.samples import TCGA_SAMPLES, Sample, fetch_sample, synthetic_slide
-from napari_glioma.slide import looks_like_slide, open_slide, pyramid
+from napari_glioma.slide import Slide, looks_like_slide, open_slide, pyramid
 from napari_glioma.viewer import widgets
+from napari_glioma.viewer.adapter import main_window, unwrapped
 from napari_glioma.viewer.app import open_dock
 from napari_glioma.viewer.canvas import outlines
-from napari_glioma.viewer.canvas.slide_layer import SLIDE_KEY, placement, slide_metadata
-from napari_glioma.viewer.canvas.stage import main_window
+from napari_glioma.viewer.canvas.slide_layer import placement, slide_metadata, slide_of
 
 LayerData = tuple[Any, dict[str, Any], str]
 Reader = Callable[[str], list[LayerData]]
+_SIGNS_OF_REGIONS = re.compile(rb'"(coordinates|geometry|FeatureCollection)"|<(ASAP_)?Annotations')
 
 
 def slide_reader(path: str | list[str]) -> Reader | None:
@@ -33,7 +35,7 @@ def slide_reader(path: str | list[str]) -> Reader | None:
 
 
 def region_reader(path: str | list[str]) -> Reader | None:
-    return read_regions if isinstance(path, str) and Path(path).suffix.lower() in ANNOTATION_EXTENSIONS else None
+    return read_regions if isinstance(path, str) and is_annotation_file(path) and not _is_ordinary(Path(path)) else None
 
 
 def read_slide(path: str | Path) -> list[LayerData]:
@@ -42,7 +44,7 @@ def read_slide(path: str | Path) -> list[LayerData]:
     with _progress() as progress:
         levels = pyramid(slide, progress)
     if viewer := napari.current_viewer():
-        viewer = getattr(viewer, "__wrapped__", viewer)
+        viewer = unwrapped(viewer)
         opening = QTimer(main_window(viewer))
         opening.timeout.connect(lambda: main_window(viewer).isVisible() and open_dock(viewer))
         opening.timeout.connect(opening.deleteLater)
@@ -76,7 +78,7 @@ def write_regions(format: str, path: str, data: list[np.ndarray], meta: dict[str
     if any(vertices.shape[1] != 2 for vertices in data):
         raise GliomaError("Only flat shapes can be saved as regions of a slide. Draw them on a 2-D layer.")
     spacing, origin = _slide_frame()
-    if any(SLIDE_KEY in layer.metadata for layer in _layers()):
+    if _slide_in_window():
         frame = napari.layers.Shapes(
             ndim=2, **{key: meta[key] for key in ("scale", "translate", "rotate", "shear", "affine")}
         )
@@ -111,15 +113,23 @@ tcga_19_1788, tcga_du_a7tc, tcga_cs_4941, tcga_ht_7472, tcga_fg_6692 = (
 )
 
 
-def _layers() -> list[Any]:
+def _is_ordinary(path: Path) -> bool:
+    """Whether it is JSON or XML that has nothing to do with regions."""
+    if path.suffix.lower() not in (".json", ".xml"):
+        return False
+    with path.open("rb") as file:
+        return not _SIGNS_OF_REGIONS.search(file.read(2**16).replace(b"\0", b""))  # It may be UTF-16.
+
+
+def _slide_in_window() -> Slide | None:
     viewer = napari.current_viewer()
-    return list(viewer.layers) if viewer else []
+    return next(filter(None, map(slide_of, reversed(unwrapped(viewer).layers))), None) if viewer else None
 
 
 def _slide_frame() -> tuple[tuple[float, float] | None, tuple[int, int]]:
     """The µm/px and bounds origin of the slide in the window."""
-    slides = [layer.metadata for layer in _layers() if SLIDE_KEY in layer.metadata]
-    return (slides[-1]["spacing"], slides[-1]["bounds_origin"]) if slides else (None, (0, 0))
+    slide = _slide_in_window()
+    return (slide.spacing, slide.bounds_origin) if slide else (None, (0, 0))
 
 
 @contextmanager

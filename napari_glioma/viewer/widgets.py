@@ -36,7 +36,7 @@ def style_sheet(theme_name: str) -> str:
         QPushButton::menu-indicator {{ width: 0; }}
         QComboBox {{ padding: 2px 6px; }}
         QLineEdit {{ min-height: 16px; }}
-        QLabel {{ padding: 0; }}
+        QLabel, QCheckBox {{ padding: 0; }}
         QTabBar::tab {{ padding: 1px 8px; font-size: {theme["font_size"]}; }}
         QListWidget, QPlainTextEdit {{ background: {theme["foreground"]}; }}
         QListWidget::item:selected {{ background: {theme["current"]}; }}
@@ -188,11 +188,16 @@ class Window(QDialog):
         self.raise_()
 
 
-def pixmap(pixels: NDArray[np.uint8]) -> QPixmap:
+def image(pixels: NDArray[np.uint8]) -> QImage:
+    """Unlike a pixmap, it can be made in any thread."""
     pixels = np.ascontiguousarray(pixels)
     height, width, channels = pixels.shape
     kind = QImage.Format.Format_RGB888 if channels == 3 else QImage.Format.Format_RGBA8888
-    return QPixmap.fromImage(QImage(pixels.tobytes(), width, height, width * channels, kind).copy())
+    return QImage(pixels.tobytes(), width, height, width * channels, kind).copy()
+
+
+def pixmap(pixels: NDArray[np.uint8]) -> QPixmap:
+    return QPixmap.fromImage(image(pixels))
 
 
 def icon(picture: QPixmap) -> QIcon:

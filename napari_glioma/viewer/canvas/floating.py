@@ -4,14 +4,16 @@ from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QFrame, QLayout, QStyle, QWidget
 
-from napari_glioma.viewer.canvas.stage import Stage
+from napari_glioma.viewer.adapter import NapariAdapter
 
 MARGIN = 6
 
 
 class Floating(QFrame):
-    def __init__(self, stage: Stage, corner: Qt.AlignmentFlag, layout: QLayout, over: QWidget | None = None) -> None:
-        super().__init__(over := over or stage.canvas)
+    def __init__(
+        self, adapter: NapariAdapter, corner: Qt.AlignmentFlag, layout: QLayout, over: QWidget | None = None
+    ) -> None:
+        super().__init__(over := over or adapter.canvas)
         self._corner = corner
         layout.setContentsMargins(4, 4, 4, 4)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
@@ -21,7 +23,7 @@ class Floating(QFrame):
         self.hide()
         over.installEventFilter(self)
         self.installEventFilter(self)
-        stage.undo.callback(self.deleteLater)
+        adapter.undo.callback(self.deleteLater)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         if event and event.type() == QEvent.Type.Resize and (canvas := self.parentWidget()):

@@ -9,8 +9,8 @@ import shapely
 from numpy.typing import NDArray
 
 from napari_glioma.rois import Roi, new_id
+from napari_glioma.session import words
 from napari_glioma.viewer.canvas.slide_layer import placement
-from napari_glioma.viewer.state import words
 
 ANNOTATIONS_KEY = "glioma_annotations"
 """In a layer's metadata, it holds the regions that the shapes stand for."""
@@ -66,7 +66,7 @@ def read(known: Mapping[str, Roi], ids: Sequence[str], data: Sequence[NDArray], 
     for key, vertices, shape_type in zip(ids, data, types, strict=True):
         roi = edited(known[key], vertices, shape_type) if key in known else drawn(vertices, shape_type)
         if roi.id in rois:
-            roi = replace(roi, id=new_id(), reason="")
+            roi = replace(roi, id=new_id(), reason="", by_model=False)
         rois[roi.id] = roi
     return list(rois.values())
 

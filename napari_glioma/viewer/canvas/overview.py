@@ -7,25 +7,25 @@ from qtpy.QtCore import QRectF, Qt
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from qtpy.QtWidgets import QWidget
 
+from napari_glioma.session.slides import Slides
 from napari_glioma.viewer import widgets
+from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.camera import POWERS, Camera
 from napari_glioma.viewer.canvas.floating import Floating
-from napari_glioma.viewer.canvas.stage import Stage
-from napari_glioma.viewer.state.session import Session
 
 LARGEST = (190, 130)
 
 
 class Minimap(QWidget):
-    def __init__(self, session: Session, camera: Camera) -> None:
+    def __init__(self, slides: Slides, camera: Camera) -> None:
         super().__init__()
-        self._camera, self._session = camera, session
+        self._camera, self._slides = camera, slides
         self._picture = QPixmap()
         self._scale = 1.0
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def load(self) -> None:
-        if opened := self._session.opened:
+        if opened := self._slides.opened:
             size = np.array((opened.slide.width, opened.slide.height))
             self._scale = float(np.min(LARGEST / size))
             self._picture = widgets.pixmap(opened.thumbnail)
@@ -50,25 +50,25 @@ class Minimap(QWidget):
 
 
 class Overview(Floating):
-    def __init__(self, stage: Stage, session: Session, camera: Camera) -> None:
-        minimap, power = Minimap(session, camera), widgets.label(wrap=False)
+    def __init__(self, adapter: NapariAdapter, slides: Slides, camera: Camera) -> None:
+        minimap, power = Minimap(slides, camera), widgets.label(wrap=False)
         power.setFixedWidth(44)
         powers = {each: widgets.button(f"{each}x", partial(camera.magnify, each)) for each in POWERS}
         fit = widgets.button("Fit", camera.fit, "Show the whole slide (F)")
         layout = widgets.column(widgets.row(None, minimap, None), widgets.row(power, fit, *powers.values(), spacing=2))
         # Side by side, it moves over to the plain view and leaves the maps their room.
         corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
-        super().__init__(stage, corner, layout, over=stage.window.centralWidget())
+        super().__init__(adapter, corner, layout, over=adapter.window.centralWidget())
         self.minimap, self.power, self.powers = minimap, power, powers
-        self._session, self._camera = session, camera
-        session.slide_changed.connect(self._on_slide)
+        self._slides, self._camera = slides, camera
+        slides.changed.connect(self._on_slide)
         camera.moved.connect(self._on_moved)
 
     def _on_slide(self) -> None:
         self.minimap.load()
         for each in self.powers.values():
-            each.setEnabled(self._session.spacing is not None)
-        self.setVisible(self._session.opened is not None)
+            each.setEnabled(self._slides.spacing is not None)
+        self.setVisible(self._slides.opened is not None)
         self.raise_()
         self._on_moved()
 

@@ -6,27 +6,30 @@ import numpy as np
 from napari.layers import Shapes
 
 from napari_glioma.rois import Annotations, Roi
+from napari_glioma.session.slides import Slides
+from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas import outlines
 from napari_glioma.viewer.canvas.camera import Camera
+from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
 from napari_glioma.viewer.canvas.slide_layer import placement
-from napari_glioma.viewer.canvas.stage import Depth, Stage
-from napari_glioma.viewer.state.session import Session
 
 MOST_LABELS = 300
 
 
 class ShapeLayer:
-    def __init__(self, stage: Stage, session: Session, camera: Camera, name: str, depth: Depth, line: float) -> None:
+    def __init__(
+        self, adapter: NapariAdapter, own: OwnLayers, slides: Slides, camera: Camera, depth: Depth, line: float
+    ) -> None:
         """`line` is the width of the outlines in screen pixels."""
         style = outlines.layer_style(None)
-        self.layer = Shapes(name=name, features=outlines.features([], None), **style)
+        self.layer = Shapes(name=depth.name.capitalize(), features=outlines.features([], None), **style)
         self.layer.current_face_color = "transparent"
         self.shown: dict[str, Roi] = {}
         """By id, the regions as the layer was last known to hold them."""
-        self._stage, self._session, self._camera, self._depth, self._line = stage, session, camera, depth, line
+        self._own, self._slides, self._camera, self._depth, self._line = own, slides, camera, depth, line
         self._width = 1.0
-        stage.on(self.layer.events.data, self._forget_abandoned)
-        rescaling = stage.timer(120, self._rescale)
+        adapter.on(self.layer.events.data, self._forget_abandoned)
+        rescaling = adapter.timer(120, self._rescale)
         camera.moved.connect(lambda: rescaling.start())
 
     @property
@@ -36,14 +39,14 @@ class ShapeLayer:
 
     def attach(self) -> None:
         """Lay the layer over the open slide, also if it had been deleted."""
-        self.layer.scale = placement(self._session.spacing)["scale"]
-        self._stage.add(self.layer, self._depth)
+        self.layer.scale = placement(self._slides.spacing)["scale"]
+        self._own.add(self.layer, self._depth)
         self._rescale()
 
     def show(self, rois: Sequence[Roi], annotations: Annotations) -> None:
         """Change only the shapes that differ, which spares the selection and a shape that is being drawn."""
         wanted, layer = {roi.id: roi for roi in rois}, self.layer
-        if not self._stage.owns(layer):  # Adding it any sooner would hold up the slide's first image.
+        if layer not in self._own:
             self.attach()
         kept = {key for key, roi in self.shown.items() if key in wanted and _same_shape(roi, wanted[key])}
         if stale := [index for index, key in enumerate(self.ids) if key and key not in kept]:
@@ -55,7 +58,7 @@ class ShapeLayer:
                 layer.add(list(vertices), shape_type=list(types), edge_width=self._width, face_color="transparent")
         self.shown = wanted
         held = [wanted.get(key) for key in ids] + fresh
-        features = outlines.features(held, self._session.spacing)
+        features = outlines.features(held, self._slides.spacing)
         if all(np.array_equal(layer.features[name], column) for name, column in features.items()):
             return  # Only a note has changed.
         layer.features = features

@@ -1,18 +1,23 @@
 """The slide's pixels on the canvas."""
 
+from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import napari.layers
 import numpy as np
 
+from napari_glioma.session.slides import OpenSlide, Slides
 from napari_glioma.slide import Slide
+from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.camera import Camera
-from napari_glioma.viewer.canvas.stage import Depth, Stage
-from napari_glioma.viewer.state.session import Opened, Session
+from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
 
 SLIDE_KEY = "glioma_slide"
 """In a layer's metadata, it marks a slide and holds its path."""
 LOCKABLE_PIXELS = 4096**2
+_shown_slides: WeakValueDictionary[Path, Slide] = WeakValueDictionary()
+"""Not in the layers' metadata, which napari copies."""
 
 
 def placement(
@@ -34,7 +39,13 @@ def place(layer: napari.layers.Layer, where: dict[str, Any]) -> None:
 
 
 def slide_metadata(slide: Slide) -> dict[str, Any]:
-    return {SLIDE_KEY: slide.path, "spacing": slide.spacing, "bounds_origin": slide.bounds_origin}
+    """For a layer whose data is this slide's."""
+    _shown_slides[slide.path] = slide
+    return {SLIDE_KEY: slide.path}
+
+
+def slide_of(layer: napari.layers.Layer) -> Slide | None:
+    return _shown_slides.get(layer.metadata[SLIDE_KEY]) if SLIDE_KEY in layer.metadata else None
 
 
 class Image(napari.layers.Image):
@@ -51,7 +62,7 @@ class Image(napari.layers.Image):
         small = level is not None and np.prod(self.level_shapes[level], dtype=float) <= LOCKABLE_PIXELS
         napari.layers.Image.locked_data_level.fset(self, level if small else None)
 
-    def show(self, opened: Opened | None) -> None:
+    def show(self, opened: OpenSlide | None) -> None:
         self.visible = False
         self.data = opened.levels if opened else _blank()
         # napari keeps the last slide's corners, which may lie outside this one.
@@ -62,20 +73,21 @@ class Image(napari.layers.Image):
 
 
 class SlideLayer:
-    def __init__(self, stage: Stage, session: Session, camera: Camera) -> None:
+    def __init__(self, adapter: NapariAdapter, own: OwnLayers, slides: Slides, camera: Camera) -> None:
         self.layer = Image()
-        self._stage, self._session, self._camera = stage, session, camera
-        session.slide_changed.connect(self._show, priority=2)  # Before anything is laid over it.
+        self._adapter, self._own, self._slides, self._camera = adapter, own, slides, camera
+        slides.changed.connect(self._show, priority=4)  # Before anything is laid over it.
 
     def _show(self) -> None:
-        viewer, opened = self._stage.viewer, self._session.opened
+        opened = self._slides.opened
         self.layer.show(opened)
-        viewer.title = opened.path.name if opened else "napari"
+        if self._adapter.dedicated:
+            self._adapter.viewer.title = opened.path.name if opened else "napari"
         if opened:
-            if not self._stage.owns(self.layer):
-                viewer.canvas.overlays.scale_bar.visible = viewer.canvas.overlays.scale_bar.box = True
-            self._stage.measure_in(placement(opened.slide.spacing)["units"])
-            self._stage.add(self.layer, Depth.SLIDE)
+            self._own.measure_in(placement(opened.slide.spacing)["units"])
+            self._own.add(self.layer, Depth.SLIDE)
+            if not (self._own.active and self._adapter.viewer.layers.selection):
+                self._own.activate(self.layer)
             self._camera.fit()
             self.layer.visible = True
 

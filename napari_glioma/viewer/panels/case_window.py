@@ -3,16 +3,15 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
+from napari_glioma.session import words
+from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
-from napari_glioma.viewer.state import words
-from napari_glioma.viewer.state.case import Standing
-from napari_glioma.viewer.state.workspace import Workspace
 
 
 class CaseWindow(widgets.Window):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+    def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent, "Case")
-        self._session, self._case = workspace.session, workspace.case
+        self._slides, self._case = session.slides, session.case
         self.table = table = QTableWidget(0, 3)
         table.setHorizontalHeaderLabels(["Same patient", "Slide", "Result"])
         if (across := table.horizontalHeader()) is not None:
@@ -26,7 +25,7 @@ class CaseWindow(widgets.Window):
         self.fill(table, self.combined, self.about, widgets.row(None, self.analyse_rest))
         self.resize(720, 360)
         self._case.changed.connect(self._show)
-        self._session.slide_changed.connect(self._refresh)
+        self._slides.changed.connect(self._refresh)
 
     def present(self) -> None:
         super().present()
@@ -38,20 +37,20 @@ class CaseWindow(widgets.Window):
             self._show()
 
     def _on_clicked(self, row: int, column: int) -> None:
-        path = self._session.paths[row]
+        path = self._slides.paths[row]
         if column == 0:
             self._case.include(path, path not in self._case.one_patient)
-        elif path != self._session.path:
-            self._session.open(path)
+        elif path != self._slides.path:
+            self._slides.open(path)
 
     def _show(self) -> None:
         if not self.isVisible():
             return
-        self.table.setRowCount(len(self._session.paths))
-        for row, path in enumerate(self._session.paths):
-            standing = self._case.standings.get(path, "…")
-            result = standing if isinstance(standing, str) else _calls(standing)
-            reason = standing if isinstance(standing, str) else standing.call.reason or ""
+        self.table.setRowCount(len(self._slides.paths))
+        for row, path in enumerate(self._slides.paths):
+            found = self._case.results.get(path, "…")
+            result = found if isinstance(found, str) else words.summary(found.tasks, found.call)
+            reason = found if isinstance(found, str) else found.call.reason or ""
             for column, (text, hint) in enumerate((("", ""), (path.name, str(path)), (result, reason))):
                 item = QTableWidgetItem(text)
                 item.setFlags(Qt.ItemFlag.ItemIsEnabled)
@@ -64,12 +63,8 @@ class CaseWindow(widgets.Window):
             widgets.say(self.combined, "")
             self.about.setText(combined)
             return
-        standing, called = combined
-        widgets.say(self.combined, f"One patient: {_calls(standing)}")
-        names = ", ".join(path.name for path in self._session.paths if path in self._case.one_patient)
-        mean = standing.call.reason or f"The mean of those with a call ({called}), without their artefacts."
+        found, called = combined
+        widgets.say(self.combined, f"One patient: {words.summary(found.tasks, found.call)}")
+        names = ", ".join(path.name for path in self._slides.paths if path in self._case.one_patient)
+        mean = found.call.reason or f"The mean of those with a call ({called}), each as it was reviewed."
         self.about.setText(f"You ticked {names} as one patient's slides. {mean}")
-
-
-def _calls(standing: Standing) -> str:
-    return " · ".join(dict.fromkeys(words.call(task, standing.call) for task in standing.tasks))

@@ -1,17 +1,17 @@
 """Every head at every scale, at a glance."""
 
 from functools import partial
+from itertools import product
 
 from qtpy.QtCore import QRectF, QSize, Qt
-from qtpy.QtGui import QPainter, QPixmap
+from qtpy.QtGui import QImage, QPainter, QPixmap
 from qtpy.QtWidgets import QGridLayout, QPushButton, QScrollArea, QWidget
 
+from napari_glioma.maps import MapChoice, MapLayer, MapSource, draw
 from napari_glioma.result import Maps
+from napari_glioma.session.session import Session
+from napari_glioma.session.slides import OpenSlide
 from napari_glioma.viewer import widgets
-from napari_glioma.viewer.state import pictures
-from napari_glioma.viewer.state.pictures import Picture
-from napari_glioma.viewer.state.session import Opened
-from napari_glioma.viewer.state.workspace import Workspace
 
 CELL = QSize(170, 130)
 LARGEST = QSize(1300, 680)
@@ -25,24 +25,24 @@ Key = tuple[int, int | None]
 
 
 class ContactSheet(widgets.Window):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+    def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent, "Attention: every head at every scale")
-        self._session, self._analyser, self._display = workspace.session, workspace.analyser, workspace.display
-        self._lane = self._session.work.lane(self._session.warned.emit)
+        self._slides, self._analyser, self._display = session.slides, session.analyser, session.display
+        self._job = session.runner.job(session.notices.warn)
         self.cells: dict[Key, QPushButton] = {}
         self._scroll = QScrollArea()
         self.fill(widgets.label(EXPLANATION), self._scroll)
-        self._analyser.maps_changed.connect(self._on_maps)
+        self._analyser.changed.connect(self._on_maps)
 
     def present(self) -> None:
-        if (analysis := self._analyser.finished) and (opened := self._session.opened):
-            self._lane.run(lambda _: _draw(analysis.maps), partial(self._show, opened, analysis.maps))
+        if (source := self._analyser.map_source) and (opened := self._slides.opened):
+            self._job.start(lambda _: _draw(opened, source), partial(self._show, source.maps))
 
     def _on_maps(self) -> None:
-        self._lane.cancel()
+        self._job.cancel()
         self.hide()
 
-    def _show(self, opened: Opened, maps: Maps, drawn: dict[Key, Picture]) -> None:
+    def _show(self, maps: Maps, drawn: dict[Key, tuple[str, QImage]]) -> None:
         grid, self.cells = QGridLayout(), {}
         grid.setSpacing(4)
         for scale, each in enumerate(maps.attention):
@@ -50,13 +50,13 @@ class ContactSheet(widgets.Window):
             grid.addWidget(
                 widgets.label(f"{name}\n{maps.node_share(scale):.0%} of the fields", wrap=False), 2 * scale, 0
             )
-        for (scale, head), picture in drawn.items():
+        for (scale, head), (title, picture) in drawn.items():
             cell = self.cells[scale, head] = widgets.button("", partial(self._choose, scale, head), checkable=True)
-            composed = _compose(opened, picture)
+            composed = QPixmap.fromImage(picture)
             cell.setIcon(widgets.icon(composed))
             cell.setIconSize(composed.size())
-            cell.setAccessibleName(picture.title)
-            cell.setChecked((scale, head) == (self._display.scale, self._display.head))
+            cell.setAccessibleName(title)
+            cell.setChecked((scale, head) == (self._display.choice.scale, self._display.choice.head))
             name, place = ("Mean", 1) if head is None else (f"Head {head + 1}", head + 2)
             grid.addWidget(cell, 2 * scale, place)
             caption = widgets.label(f"{name}: {maps.attention[scale].share(head):.0%}", wrap=False)
@@ -66,25 +66,24 @@ class ContactSheet(widgets.Window):
         super().present()
 
     def _choose(self, scale: int, head: int | None) -> None:
-        self._display.choose(kind="attention", scale=scale, head=head)
+        self._display.choose(name="attention", scale=scale, head=head)
         self.hide()
 
 
-def _draw(maps: Maps) -> dict[Key, Picture]:
-    heads = (None, *range(maps.heads))
-    return {
-        (scale, head): pictures.attention(each, head) for scale, each in enumerate(maps.attention) for head in heads
-    }
+def _draw(opened: OpenSlide, source: MapSource) -> dict[Key, tuple[str, QImage]]:
+    keys = product(range(len(source.maps.attention)), (None, *range(source.maps.heads)))
+    layers = {key: draw(source, MapChoice("attention", *key)) for key in keys}
+    return {key: (layer.title, _compose(opened, layer)) for key, layer in layers.items()}
 
 
-def _compose(opened: Opened, picture: Picture) -> QPixmap:
+def _compose(opened: OpenSlide, layer: MapLayer) -> QImage:
     fit = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-    composed, fields = widgets.pixmap(opened.thumbnail).scaled(CELL, *fit), picture.fields
-    overlay = widgets.pixmap(picture.pixels)
+    composed, fields = widgets.image(opened.thumbnail).scaled(CELL, *fit), layer.fields
+    overlay = widgets.image(layer.pixels())
     painter = QPainter(composed)
     painter.scale(composed.width() / opened.slide.width, composed.height() / opened.slide.height)
     painter.setOpacity(0.85)
     place = QRectF(*fields.origin, fields.size[0] * fields.shape[1], fields.size[1] * fields.shape[0])
-    painter.drawPixmap(place, overlay, QRectF(overlay.rect()))
+    painter.drawImage(place, overlay, QRectF(overlay.rect()))
     painter.end()
     return composed

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
+from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
-from napari_glioma.viewer.state.session import Session
 
 LABEL_PIXELS = 320
 
@@ -16,26 +16,26 @@ LABEL_PIXELS = 320
 class DetailsWindow(widgets.Window):
     def __init__(self, parent: QWidget, session: Session, ask_mpp: Callable[[], None]) -> None:
         super().__init__(parent, "Slide details")
-        self._session = session
-        self._lane = session.work.lane(session.warned.emit)
+        self._slides = session.slides
+        self._job = session.runner.job(session.notices.warn)
         self.facts, self.label = widgets.label(), widgets.label()
         self.facts.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.facts.setMinimumWidth(380)
         self.show_label = widgets.button("Show the label", self._read_label, "It may identify the patient")
         self.fill(self.facts, self.label, None, widgets.row(self.show_label, widgets.button("Set µm/px…", ask_mpp)))
-        session.slide_changed.connect(self._on_slide)
+        session.slides.changed.connect(self._on_slide)
 
     def present(self) -> None:
-        if slide := self._session.slide:
+        if slide := self._slides.slide:
             self.facts.clear()
             self.label.clear()
-            self._lane.run(lambda _: {"File": str(slide.path), **slide.details()}, self._show_facts)
+            self._job.start(lambda _: {"File": str(slide.path), **slide.details()}, self._show_facts)
             self.show_label.setEnabled(False)
             super().present()
 
     def _on_slide(self) -> None:
         """One slide's label must never be seen beside another slide."""
-        self._lane.cancel()
+        self._job.cancel()
         self.hide()
 
     def _show_facts(self, facts: dict[str, str]) -> None:
@@ -44,8 +44,8 @@ class DetailsWindow(widgets.Window):
         self.adjustSize()
 
     def _read_label(self) -> None:
-        if slide := self._session.slide:
-            self._lane.run(lambda _: slide.label_image(), self._show_label)
+        if slide := self._slides.slide:
+            self._job.start(lambda _: slide.label_image(), self._show_label)
 
     def _show_label(self, pixels: NDArray[np.uint8] | None) -> None:
         if pixels is None:

@@ -5,18 +5,18 @@ from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem, QWidget
 
 from napari_glioma.rois import Roi
+from napari_glioma.session.session import Session
+from napari_glioma.session.suggestions import PICTURE_PIXELS
 from napari_glioma.viewer import widgets
-from napari_glioma.viewer.state.guide import PICTURE_PIXELS
-from napari_glioma.viewer.state.workspace import Workspace
 
 SIDE = 52
 MARKS = {"suggested": "?", "confirmed": "✓", "rejected": "✗"}
 
 
 class Gallery(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._guide = session, guide = workspace.session, workspace.guide
+        self._session, suggestions = session, session.suggestions
         self.strip = strip = QListWidget()
         strip.setViewMode(QListView.ViewMode.IconMode)
         strip.setMovement(QListView.Movement.Static)
@@ -25,20 +25,20 @@ class Gallery(QWidget):
         strip.setGridSize(QSize(SIDE + 8, SIDE + 8))
         strip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         strip.setAccessibleName("Suggested regions")
-        strip.itemClicked.connect(lambda item: guide.visit(strip.row(item)))
-        self.next = widgets.button("Next", lambda: guide.step(1), "Next suggestion (N), or back (B)")
-        self.accept = widgets.button("Accept", guide.accept, "A. Keys 1 to 9 accept it with a class.")
-        self.reject = widgets.button("Reject", guide.reject, "X")
+        strip.itemClicked.connect(lambda item: suggestions.visit(strip.row(item)))
+        self.next = widgets.button("Next", lambda: suggestions.step(1), "Next suggestion (N), or back (B)")
+        self.accept = widgets.button("Accept", suggestions.accept, "A. Keys 1 to 9 accept it with a class.")
+        self.reject = widgets.button("Reject", suggestions.reject, "X")
         self.setLayout(widgets.row(strip, widgets.column(self.next, self.accept, self.reject, None, spacing=2)))
         self._shown: list[tuple[Roi, bool]] = []
-        for signal in (guide.changed, session.review_changed, session.selection_changed):
+        for signal in (suggestions.changed, session.regions.changed, session.slides.changed):
             signal.connect(self._show)
         self._show()
 
     def _show(self) -> None:
-        review, guide = self._session.review, self._guide
-        rois = [review.get(each.roi.id) or each.roi for each in guide.suggestions] if review else []
-        if (shown := [(roi, roi.id in guide.pictures) for roi in rois]) != self._shown:
+        review, suggestions = self._session.slides.review, self._session.suggestions
+        rois = [review.get(each.roi.id) or each.roi for each in suggestions.all] if review else []
+        if (shown := [(roi, roi.id in suggestions.pictures) for roi in rois]) != self._shown:
             self._shown = shown
             self.strip.clear()
             for roi in rois:
@@ -46,19 +46,19 @@ class Gallery(QWidget):
                 item.setSizeHint(QSize(SIDE + 6, SIDE + 6))
                 item.setToolTip(widgets.tip(f"{roi.reason} ({roi.status})"))
                 self.strip.addItem(item)
-        position, selected = guide.position, self._session.selected
+        position, selected = suggestions.position, self._session.regions.selected
         self.strip.setCurrentRow(-1 if position is None else position)
         self.next.setEnabled(bool(rois))
         self.accept.setEnabled(bool(selected and selected.status != "confirmed"))
-        self.reject.setEnabled(bool(selected and selected.reason and selected.status != "rejected"))
+        self.reject.setEnabled(bool(selected and selected.by_model and selected.status != "rejected"))
 
     def _icon(self, roi: Roi) -> QIcon:
-        if roi.id in self._guide.pictures:
-            picture = widgets.pixmap(self._guide.pictures[roi.id])
+        if roi.id in self._session.suggestions.pictures:
+            picture = widgets.pixmap(self._session.suggestions.pictures[roi.id])
         else:
             picture = QPixmap(PICTURE_PIXELS, PICTURE_PIXELS)
             picture.fill(QColor("grey"))
-        colour, badge = QColor(self._session.annotations.colour(roi)), QRectF(0, 0, 40, 40)
+        colour, badge = QColor(self._session.regions.annotations.colour(roi)), QRectF(0, 0, 40, 40)
         painter = QPainter(picture)
         if roi.status == "rejected":
             painter.fillRect(picture.rect(), QColor(60, 60, 60, 170))

@@ -7,12 +7,12 @@ from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QListWidget, QSizePolicy, QTabWidget, QWidget
 
 from napari_glioma.rois import Roi
+from napari_glioma.session import words
+from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.canvas import Canvas
 from napari_glioma.viewer.panels.gallery import Gallery
 from napari_glioma.viewer.panels.region_editor import RegionEditor
-from napari_glioma.viewer.state import words
-from napari_glioma.viewer.state.workspace import Workspace
 
 TOOLS = {
     "move": ("Esc", "pan_arrows", "Move about, and click a region to select it"),
@@ -30,27 +30,27 @@ TOOLS = {
 
 
 class RegionsPanel(QWidget):
-    def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
+    def __init__(self, session: Session, canvas: Canvas) -> None:
         super().__init__()
-        self._session, self._guide, self._analyser = workspace.session, workspace.guide, workspace.analyser
-        self._regions = regions = canvas.regions
+        self._session, self._regions = session, session.regions
+        self._layers = layers = canvas.regions
         self._camera = canvas.camera
         self.tools = {
-            tool: widgets.button("", partial(regions.use, tool), f"{purpose} ({key})", checkable=True)
+            tool: widgets.button("", partial(layers.use, tool), f"{purpose} ({key})", checkable=True)
             for tool, (key, _, purpose) in TOOLS.items()
         }
-        self.delete = widgets.button("", regions.delete, "Delete the selected region (Delete)")
+        self.delete = widgets.button("", layers.delete, "Delete the selected region (Delete)")
         self.undo, self.redo = (
-            widgets.button("Undo", regions.undo, "Ctrl+Z"),
-            widgets.button("Redo", regions.redo, "Ctrl+Shift+Z"),
+            widgets.button("Undo", layers.undo, "Ctrl+Z"),
+            widgets.button("Redo", layers.redo, "Ctrl+Shift+Z"),
         )
         self.similar = widgets.button(
-            "Find similar", workspace.questions.find_similar, "Where else does it look like this? (Q)"
+            "Find similar", session.questions.find_similar, "Where else does it look like this? (Q)"
         )
         self.spread = widgets.button(
-            "Map classes", workspace.questions.map_classes, "From regions of two or more classes (Shift+Q)"
+            "Map classes", session.questions.map_classes, "From regions of two or more classes (Shift+Q)"
         )
-        self.gallery, self.marked, self.editor = Gallery(workspace), QListWidget(), RegionEditor(workspace)
+        self.gallery, self.marked, self.editor = Gallery(session), QListWidget(), RegionEditor(session)
         self.marked.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.marked.setUniformItemSizes(True)
         self.marked.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -58,7 +58,7 @@ class RegionsPanel(QWidget):
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self.tabs.setMinimumHeight(90)
+        self.tabs.setMinimumHeight(88)
         self.tabs.addTab(self.gallery, "")
         self.tabs.addTab(self.marked, "")
         self._listed: list[Roi] = []
@@ -71,10 +71,9 @@ class RegionsPanel(QWidget):
         )
         layout.setStretch(2, 1)
         self.setLayout(layout)
-        regions.tool_changed.connect(self._show_tool)
-        for signal in (self._session.review_changed, self._guide.changed, self._analyser.call_changed):
+        layers.tool_changed.connect(self._show_tool)
+        for signal in (session.regions.changed, session.suggestions.changed, session.analyser.changed):
             signal.connect(self._show)
-        self._session.selection_changed.connect(self._show)
         self._show()
         self._show_tool()
 
@@ -87,12 +86,12 @@ class RegionsPanel(QWidget):
             each.setAccessibleName(purpose)
 
     def _visit(self, roi: Roi) -> None:
-        self._session.select(roi.id)
+        self._regions.select(roi.id)
         self._camera.frame(roi.geometry.bounds)
 
     def _show_tool(self) -> None:
         for tool, each in self.tools.items():
-            each.setChecked(tool == self._regions.tool)
+            each.setChecked(tool == self._layers.tool)
 
     def _list(self, rois: list[Roi]) -> None:
         """Rewrite only the rows that differ, since this runs for every letter of a note."""
@@ -102,23 +101,24 @@ class RegionsPanel(QWidget):
         self.marked.addItems([""] * (len(rois) - len(before)))
         for row, roi in enumerate(rois):
             if (row >= len(before) or roi is not before[row]) and (item := self.marked.item(row)):
-                parts = (words.title(roi), words.size(roi, self._session.spacing), " ".join(roi.note.split()))
+                parts = (words.title(roi), words.size(roi, self._session.slides.spacing), " ".join(roi.note.split()))
                 item.setText(" · ".join(filter(None, parts)))
-                item.setIcon(widgets.swatch(self._session.annotations.colour(roi)))
+                item.setIcon(widgets.swatch(self._regions.annotations.colour(roi)))
 
     def _show(self) -> None:
-        review, selected = self._session.review, self._session.selected
-        self._list(confirmed := self._session.confirmed)
+        review, selected = self._session.slides.review, self._regions.selected
+        self._list(confirmed := self._regions.confirmed)
         key = selected.id if selected else ""
         self.marked.setCurrentRow(next((row for row, roi in enumerate(confirmed) if roi.id == key), -1))
-        if selected and key != self._selected and not (selected.status == "confirmed" and selected.reason):
+        if selected and key != self._selected and not (selected.status == "confirmed" and selected.by_model):
             self.tabs.setCurrentWidget(self.marked if selected.status == "confirmed" else self.gallery)
         self._selected = key
-        self.tabs.setTabText(0, f"Suggested ({len(self._guide.undecided)} to review)")
+        self.tabs.setTabText(0, f"Suggested ({len(self._session.suggestions.undecided)} to review)")
         self.tabs.setTabText(1, f"Confirmed ({len(confirmed)})")
         self.setEnabled(review is not None)
         self.undo.setEnabled(bool(review and (review.can_undo or confirmed)))
         self.redo.setEnabled(bool(review and review.can_redo))
         self.delete.setEnabled(selected is not None)
-        self.similar.setEnabled(bool(selected and self._analyser.finished))
-        self.spread.setEnabled(bool(self._analyser.finished) and len({roi.class_name for roi in confirmed} - {""}) > 1)
+        analysed = bool(self._session.analyser.result) and not self._session.analyser.analysing
+        self.similar.setEnabled(analysed and selected is not None)
+        self.spread.setEnabled(analysed and len({roi.class_name for roi in confirmed} - {""}) > 1)

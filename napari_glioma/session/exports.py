@@ -1,0 +1,121 @@
+"""Files for other people and programs. An export finishes, whatever is opened or closed meanwhile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.export import export_maps, export_overview, export_pictures, export_regions, export_report
+from napari_glioma.result import Analysis, Prediction
+from napari_glioma.rois import Annotations
+from napari_glioma.session.analyser import Analyser, marks_that_count
+from napari_glioma.session.notices import Notices
+from napari_glioma.session.remote_model import RemoteExamination
+from napari_glioma.session.slides import Slides
+from napari_glioma.session.tasks import Request, TaskRunner
+from napari_glioma.slide import Slide
+
+MOST_ASKED = 300
+NO_RESULT = "The maps can be saved once the slide has a result."
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    """The slide's review and result as they were when the export was asked for.
+
+    A model that cannot be asked must not keep the user's own work from being saved, so that is only warned of.
+    """
+
+    slide: Slide
+    annotations: Annotations
+    conclusion: str
+    result: Analysis | None
+    marked: Analysis | None
+    """The result in the light of the review, if the model had answered yet."""
+    examination: RemoteExamination | None
+    request: Request
+    warn: Callable[[str], None]
+
+    @cached_property
+    def analysis(self) -> Analysis | None:
+        if self.marked or not self.examination:
+            return self.marked
+        try:
+            return self.examination.given(marks_that_count(self.annotations))
+        except GliomaError as error:
+            self.warn(f"This file holds no call. {error}")
+            return self.result
+
+    def region_calls(self) -> dict[str, Prediction]:
+        """By id, what each area that a person drew is alone."""
+        if not (self.examination and self.analysis and self.analysis.prediction.status == "called"):
+            return {}
+        drawn = [roi for roi in self.annotations.rois if roi.is_area and not roi.by_model][:MOST_ASKED]
+        marks, calls = marks_that_count(self.annotations), {}
+        try:
+            for done, roi in enumerate(drawn):
+                self.request.progress("Asking about the regions", done, len(drawn))
+                calls[roi.id] = self.examination.region(roi.geometry, marks)
+        except GliomaError as error:
+            self.warn(f"The regions' own calls are left out of this file. {error}")
+            return {}
+        return calls
+
+
+class Exports:
+    """Each method writes `path` for the open slide, and replaces a file there only if told to `overwrite`."""
+
+    def __init__(self, runner: TaskRunner, notices: Notices, slides: Slides, analyser: Analyser) -> None:
+        self._notices, self._slides, self._analyser = notices, slides, analyser
+        self._job = runner.job(notices.warn, must_finish=True)
+
+    def regions(self, path: Path, overwrite: bool, format: str = "geojson") -> None:
+        def write(it: _Snapshot) -> None:
+            calls = it.region_calls() if format in ("geojson", "csv") else {}
+            export_regions(
+                path, it.slide, it.annotations, it.analysis, region_calls=calls, format=format, overwrite=overwrite
+            )
+
+        self._export(path, write)
+
+    def report(self, path: Path, overwrite: bool) -> None:
+        def write(it: _Snapshot) -> None:
+            findings = (it.slide, it.analysis, it.annotations, it.conclusion)
+            export_report(path, *findings, region_calls=it.region_calls(), overwrite=overwrite)
+
+        self._export(path, write)
+
+    def maps(self, path: Path, overwrite: bool) -> None:
+        self._export(path, partial(_write_maps, export_maps, path, overwrite))
+
+    def overview(self, path: Path, overwrite: bool) -> None:
+        self._export(path, partial(_write_maps, export_overview, path, overwrite))
+
+    def pictures(self, folder: Path, magnification: float) -> None:
+        self._export(
+            folder,
+            lambda it: export_pictures(folder, it.slide, it.annotations, magnification, progress=it.request.progress),
+        )
+
+    def afterwards(self, action: Callable[[], object]) -> None:
+        """Call this, in another thread, once every export so far has ended."""
+        self._job.enqueue(lambda _: action(), lambda _: None)
+
+    def _export(self, path: Path, write: Callable[[_Snapshot], object]) -> None:
+        if not (opened := self._slides.opened):
+            return
+        slide, result, model = opened.slide, self._analyser.result, replace(self._analyser.model, purpose="background")
+        state = (slide, opened.review.annotations(), opened.review.conclusion, result, self._analyser.analysis)
+
+        def work(request: Request) -> None:
+            examination = model.examination(slide, result.provenance, request.progress) if result else None
+            write(_Snapshot(*state, examination, request, partial(request.post, self._notices.warn)))
+
+        self._job.enqueue(work, lambda _: self._notices.inform(f"Saved {path}"), "Saving")
+
+
+def _write_maps(export: Callable[..., object], path: Path, overwrite: bool, it: _Snapshot) -> None:
+    if it.analysis is None:
+        raise GliomaError(NO_RESULT)
+    export(path, it.slide, it.analysis, it.annotations, overwrite=overwrite)

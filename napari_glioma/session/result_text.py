@@ -1,0 +1,68 @@
+"""What the dock says of the slide: its call, or why there is none."""
+
+from dataclasses import dataclass, field
+
+from napari_glioma.core.task import Task
+from napari_glioma.result import Prediction, TaskResult
+from napari_glioma.samples import SYNTHETIC_NAME
+from napari_glioma.session import words
+from napari_glioma.session.session import Session
+
+ON_YOUR_WORD = "This rests on your word that it is a diffuse glioma."
+
+
+@dataclass
+class ResultText:
+    headline: str = ""
+    meaning: str = ""
+    bars: TaskResult | None = None
+    cautions: list[str] = field(default_factory=list)
+    facts: list[str] = field(default_factory=list)
+
+
+def result_text(session: Session) -> ResultText:
+    analyser, task = session.analyser, session.display.task
+    if analyser.call and analyser.result and task:
+        text = _of_call(analyser.result.tasks, task, analyser.call)
+        if analyser.from_another_model:
+            name = analyser.result.provenance.model_name
+            text.cautions.append(f"This is another model's result ({name}). Analyse uses the chosen one.")
+    else:
+        text = ResultText(meaning=_why_no_result(session))
+    if session.slides.path and session.slides.path.name == SYNTHETIC_NAME:
+        text.facts.append("This slide is synthetic.")
+    return text
+
+
+def _of_call(tasks: tuple[Task, ...], task: Task, call: Prediction) -> ResultText:
+    left_out = ", ".join(f"{_area(area)} {reason}" for reason, area in call.left_out_mm2.items() if area)
+    facts = [f"{_area(call.tissue_mm2)} of tissue.", *[f"Left out: {left_out}."] * bool(left_out), "Research only."]
+    if call.status != "called":
+        return ResultText("No call", cautions=[call.reason or ""], facts=facts)
+    first, shown = call.tasks[tasks[0].name], call.tasks[task.name]
+    cautions = [ON_YOUR_WORD] * call.known_glioma + ([call.conflict] if call.conflict else [])
+    if shown.poolings_disagree:
+        views = "; ".join(f"{method}: {name}" for method, name in shown.pooling_calls.items())
+        cautions.append(f"The two methods disagree ({views}).")
+    # What the likeliest class implies would say more than a headline that covers several.
+    implied = first.implies if len(first.differential) == 1 else {}
+    meaning = [f"{aspect.capitalize()}: {value}" for aspect, value in implied.items()]
+    meaning += [f"{each.name.capitalize()}: {words.call(each, call)}" for each in tasks if each != task]
+    return ResultText(call.headline or "", " · ".join(meaning), shown, cautions, facts)
+
+
+def _area(mm2: float) -> str:
+    return f"{mm2:,.1f} mm²" if mm2 >= 1 else f"{mm2:.2g} mm²"
+
+
+def _why_no_result(session: Session) -> str:
+    analyser = session.analyser
+    if analyser.analysing:
+        return "Analysing. The maps fill in from where you are looking."
+    if not session.slides.opened:
+        return "For research only: this is not a diagnostic device."
+    if not analyser.result:
+        return "Press Analyse." if session.slides.spacing else "This file gives no µm/px. Analyse will ask for it."
+    if analyser.obstacle:
+        return f"There is no call until your review is taken into account. {analyser.obstacle}"
+    return "Taking your review into account. If you cancelled that, press Analyse."

@@ -1,0 +1,34 @@
+"""Reviews that were stored for other files, and can be attached to the open slide."""
+
+from collections.abc import Callable
+from functools import partial
+
+from napari_glioma.review import StoredReview, stored_reviews
+from napari_glioma.session.notices import Notices
+from napari_glioma.session.slides import Slides
+from napari_glioma.session.tasks import TaskRunner
+
+
+class StoredReviews:
+    def __init__(self, runner: TaskRunner, notices: Notices, slides: Slides) -> None:
+        self._notices, self._slides = notices, slides
+        self._recognising, self._listing = (runner.job(notices.warn) for _ in range(2))
+        slides.changed.connect(self._on_slide)
+
+    def find_all(self, show: Callable[[list[StoredReview]], object]) -> None:
+        self._listing.start(lambda _: list(stored_reviews()), show)
+
+    def attach(self, stored: StoredReview) -> None:
+        if review := self._slides.review:
+            review.attach(stored)
+            self._notices.inform("The review is attached. Undo takes it off again.")
+
+    def _on_slide(self) -> None:
+        self._recognising.cancel()
+        if review := self._slides.review:
+            self._recognising.start(lambda _: review.earlier(), self._offer)
+
+    def _offer(self, earlier: list[StoredReview]) -> None:
+        for stored in earlier:
+            question = f"Another file with the same pixels has a review: {stored.summary}"
+            self._notices.offer(question, "Attach it", partial(self.attach, stored))
