@@ -8,6 +8,7 @@ Both viewers get a canvas of the same size, and a step ends when its pixels have
 """
 
 import argparse
+import gc
 import json
 import os
 import resource
@@ -49,7 +50,8 @@ def window(with_dock: bool) -> tuple[Any, Any]:
         from napari_glioma.viewer.app import workstation
 
         dock = workstation()
-        viewer = dock.stage.viewer
+        gc.freeze()  # As `launch` does.
+        viewer = dock.adapter.viewer
     else:
         import napari
 
@@ -63,10 +65,10 @@ def window(with_dock: bool) -> tuple[Any, Any]:
 
 
 def open_in(dock: Any, slide: Path) -> None:
-    session = dock.workspace.session
-    session.add([slide])
-    wait(lambda: not session.work.busy)
-    if not session.opened:
+    session = dock.session
+    session.slides.add([slide])
+    wait(lambda: session.slides.opened or not session.runner.busy)
+    if not session.slides.opened:
         sys.exit(dock.notices.warning.text())
 
 
@@ -91,6 +93,8 @@ def viewing(slide: Path, ours: bool) -> dict[str, float]:
     draw(viewer)
     first_image = time.perf_counter() - began
     pause(0.5)
+    if ours:
+        wait(lambda: not dock.session.runner.busy)
 
     camera, steps = viewer.scene.camera, []
     for place in PLACES:
@@ -109,9 +113,7 @@ def viewing(slide: Path, ours: bool) -> dict[str, float]:
 
 def analysing(slide: Path) -> dict[str, float]:
     viewer, dock = window(with_dock=True)
-    session, analyser, maps = dock.workspace.session, dock.workspace.analyser, dock.canvas.maps
-    open_in(dock, slide)
-    pause(0.5)
+    session, analyser, maps = dock.session, dock.session.analyser, dock.canvas.maps
 
     def watched(condition: Callable[[], object]) -> tuple[float, float]:
         """How long it took, and the longest time for which the GUI thread did not get back to its events."""
@@ -119,25 +121,24 @@ def analysing(slide: Path) -> dict[str, float]:
         wait(lambda: ticks.append(time.perf_counter()) or condition())
         return ticks[-1] - ticks[0], float(np.diff(ticks).max())
 
+    open_in(dock, slide)
+    pause(1)  # The user has a first look. Whatever is still loading then counts towards the first map.
     dock.slide.analyse()
-    loading, loading_stall = watched(lambda: analyser.engine.loaded or not analyser.analysing)
-    first_map, early_stall = watched(lambda: maps.pictures or not analyser.analysing)
-    rest, late_stall = watched(lambda: not session.work.busy)
+    first_map, early_stall = watched(lambda: maps.visible or not analyser.analysing)
+    rest, late_stall = watched(lambda: not session.runner.busy)
     if not analyser.call:
         sys.exit(dock.notices.warning.text())
     tissue = analyser.call.tissue_mm2
     pause(1)
 
     began = time.perf_counter()
-    session.open(slide)
-    wait(lambda: maps.pictures)
+    session.slides.open(slide)
+    wait(lambda: maps.visible)
     draw(viewer)
     reopening = time.perf_counter() - began
     viewer.close()
     return {
         "tissue_mm2": tissue,
-        "model_load_s": loading,
-        "model_load_stall_s": loading_stall,
         "first_map_s": first_map,
         "analysis_s": first_map + rest,
         "longest_stall_s": max(early_stall, late_stall),

@@ -24,9 +24,10 @@ def main(scratch: str) -> None:
 
     def shoot(name: str) -> None:
         desk.settle(1)
-        desk.dock.stage.window.grab().save(str(HERE / name), quality=85 if name.endswith(".jpg") else 0)
+        desk.dock.adapter.window.grab().save(str(HERE / name), quality=85 if name.endswith(".jpg") else 0)
 
     desk.open(synthetic_slide())
+    desk.review.set_known_glioma(True)
     desk.press("Ctrl+Return", "E")
     desk.drag((3000, 1300), (4000, 2200), (4800, 3000))
     desk.press("1")
@@ -35,7 +36,7 @@ def main(scratch: str) -> None:
     shoot("workstation.png")
     desk.press("N", "1", "X", "X", "A")
     shoot("suggestion.jpg")
-    desk.session.select("")
+    desk.session.regions.select("")
     desk.press("F", "M", "C", "+")
     shoot("side-by-side.jpg")
     desk.viewer.close()

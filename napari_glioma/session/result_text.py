@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from napari_glioma.core.task import Task
+from napari_glioma.export.verdict import tissue_in_words
 from napari_glioma.result import Prediction, TaskResult
 from napari_glioma.samples import SYNTHETIC_NAME
 from napari_glioma.session import words
@@ -35,8 +36,7 @@ def result_text(session: Session) -> ResultText:
 
 
 def _of_call(tasks: tuple[Task, ...], task: Task, call: Prediction) -> ResultText:
-    left_out = ", ".join(f"{_area(area)} {reason}" for reason, area in call.left_out_mm2.items() if area)
-    facts = [f"{_area(call.tissue_mm2)} of tissue.", *[f"Left out: {left_out}."] * bool(left_out), "Research only."]
+    facts = [tissue_in_words(call), "Research only."]
     if call.status != "called":
         return ResultText("No call", cautions=[call.reason or ""], facts=facts)
     first, shown = call.tasks[tasks[0].name], call.tasks[task.name]
@@ -49,10 +49,6 @@ def _of_call(tasks: tuple[Task, ...], task: Task, call: Prediction) -> ResultTex
     meaning = [f"{aspect.capitalize()}: {value}" for aspect, value in implied.items()]
     meaning += [f"{each.name.capitalize()}: {words.call(each, call)}" for each in tasks if each != task]
     return ResultText(call.headline or "", " · ".join(meaning), shown, cautions, facts)
-
-
-def _area(mm2: float) -> str:
-    return f"{mm2:,.1f} mm²" if mm2 >= 1 else f"{mm2:.2g} mm²"
 
 
 def _why_no_result(session: Session) -> str:

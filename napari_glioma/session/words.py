@@ -1,7 +1,7 @@
 """Regions, fields and answers in plain words."""
 
 from napari_glioma.core.task import Task
-from napari_glioma.export.verdict import percent
+from napari_glioma.core.wording import percent
 from napari_glioma.result import Maps, Prediction, Use
 from napari_glioma.result.statements import headline
 from napari_glioma.rois import Roi

@@ -1,4 +1,4 @@
-"""One window serves all the tests of a file, because software OpenGL makes each new one slow."""
+"""One window serves most of the tests, because software OpenGL makes each new one slow."""
 
 import gc
 
@@ -7,18 +7,21 @@ import pytest
 from napari.settings import NapariSettings
 from qtpy.QtWidgets import QDialog, QFileDialog
 
-from napari_glioma.viewer.app import open_dock
-from napari_glioma.viewer.state.display import Choice
-from tests.slides import texture, write_slide
-from tests.viewer.driver import Driver, Engine, turn
+from napari_glioma.session.display import Preferences
+from napari_glioma.session.model_host import ModelChoice
+from napari_glioma.viewer.app import workstation
+from tests.session.fakes import FakeModels, ThreadWorker
+from tests.session.fixtures import models, slides  # noqa: F401
+from tests.viewer.driver import Driver, turn
 
 SCREEN = (1366, 700)
 """What a window has of a 1366 x 768 screen."""
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_settings():
+def private_settings_and_no_worker_process():
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("napari_glioma.viewer.dock.Worker", ThreadWorker)
         patch.setattr("napari.settings._SETTINGS", NapariSettings(config_path=None))
         yield
 
@@ -26,61 +29,47 @@ def private_settings():
 def close(viewer):
     viewer.close()
     turn()
-    gc.collect()  # Here, and not by chance in a lane's thread, where Qt's leftovers must not die.
+    gc.collect()  # Here, and not by chance in another thread, where Qt's leftovers must not die.
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def shared_dock(qapp):
-    viewer = napari.Viewer(show=False)
-    dock = open_dock(viewer)
-    dock.stage.hide_layer_controls()
-    viewer.show()
-    viewer.window.set_geometry(0, 0, *SCREEN)
+    with pytest.MonkeyPatch.context() as patch:
+        FakeModels(patch)
+        dock = workstation()
+        Driver(dock).settle()
+    dock.adapter.viewer.window.set_geometry(0, 0, *SCREEN)
     yield dock
-    close(viewer)
+    close(dock.adapter.viewer)
 
 
 @pytest.fixture
-def desk(shared_dock, qtbot):
-    """The workstation with nothing open, and a model-free engine. `qtbot` fails a test on an error in any slot."""
+def desk(shared_dock, qtbot, models):  # noqa: F811
+    """The workstation with nothing open, and a fake model. `qtbot` fails a test on an error in any slot."""
     driver = Driver(shared_dock)
-    driver.analyser.use(Engine())
+    driver.analyser.use(ModelChoice())
     driver.focus()
     yield driver
     for window in shared_dock.findChildren(QDialog):
         window.hide()
-    driver.session.paths[:] = filter(None, [driver.session.path])
-    driver.session.remove()
-    driver.display.choose(**vars(Choice()))
-    driver.workspace.case.one_patient.clear()
+    driver.slides.paths[:] = filter(None, [driver.slides.path])
+    driver.slides.remove()
+    driver.display.choose(**vars(Preferences()))
+    driver.session.case.one_patient.clear()
     driver.settle()
 
 
 @pytest.fixture
-def new_viewer(qapp, qtbot):
-    """A plain napari window, for what happens before the dock opens or as it closes."""
+def new_viewer(qapp, qtbot, models):  # noqa: F811
+    """A napari window of the user's own."""
     viewer = napari.Viewer()
     yield viewer
     if hasattr(viewer.window, "_qt_window"):
         close(viewer)
 
 
-@pytest.fixture(scope="session")
-def slides(tmp_path_factory):
-    """Three slides at 1 µm/px, each of its own size."""
-    folder = tmp_path_factory.mktemp("slides")
-    return [
-        write_slide(
-            folder / f"{name}.svs", texture(*size, seed=seed, mpp=1), 1.0, compression="jpeg", label=texture(64, 48)
-        )
-        for seed, (name, size) in enumerate(
-            {"first": (3072, 2048), "second": (1536, 2560), "third": (900, 700)}.items()
-        )
-    ]
-
-
 @pytest.fixture
-def analysed(desk, slides):
+def analysed(desk, slides):  # noqa: F811
     desk.open(slides[0])
     desk.analyse()
     return desk

@@ -1,24 +1,18 @@
-"""Drives a real window with real mouse and key events, and a model-free engine whose pace a test can set."""
+"""Drives a real window with real mouse and key events."""
 
-import threading
 import time
-from dataclasses import replace
 
 import numpy as np
-from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from qtpy.QtGui import QKeySequence, QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QLabel
-
-from napari_glioma.core.errors import GliomaError
-from napari_glioma.result import ClassMap, TaskResult
-from tests.analyses import TASKS, random_analysis
 
 LEFT, NO_BUTTON, PLAIN = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 
 
 def turn(seconds=0.0):
-    """Run the event loop. Qt's own wait holds the GIL under PySide6, which would starve the lanes."""
+    """Run the event loop. Qt's own wait holds the GIL under PySide6, which would starve the other threads."""
     end = time.monotonic() + seconds
     while True:
         QApplication.processEvents()
@@ -35,90 +29,44 @@ def until(condition, seconds=120):
         turn(0.005)
 
 
-class Examination:
-    """The slide is GBM, any region alone is O, and the slide without any region is AA."""
+def fill_in_next_form(**values):
+    """Answer the modal magicgui form that is about to open."""
 
-    def __init__(self, analysis):
-        self.analysis = analysis
+    def fill_in():
+        dialog = QApplication.activeModalWidget()
+        for name, value in values.items():
+            dialog._magic_widget[name].value = value
+        dialog.accept()
 
-    def region(self, geometry, excluded=None):
-        return self._called([0.7, 0.1, 0.1, 0.05, 0.05], geometry.area / 1e6)
-
-    def without(self, geometry):
-        return self._called([0.1, 0.1, 0.1, 0.6, 0.1], self.analysis.prediction.tissue_mm2 - geometry.area / 1e6)
-
-    def similarity(self, geometry):
-        return self.analysis.maps.finest.within(geometry).astype(np.float32)
-
-    def map_classes(self, examples):
-        if len(examples) < 2:
-            raise GliomaError("Mark regions of two classes.")
-        fields = self.analysis.maps.finest
-        return ClassMap(fields, tuple(examples), np.arange(len(fields)) % len(examples), dict.fromkeys(examples, 1.5))
-
-    def _called(self, subtype, tissue_mm2):
-        prediction = self.analysis.prediction
-        tasks = prediction.tasks | {"subtype": TaskResult.called(TASKS[0], subtype, {})}
-        return prediction.model_copy(update={"status": "called", "tasks": tasks, "tissue_mm2": tissue_mm2})
-
-
-class Engine:
-    """Previews its maps, and then reports progress for as long as `may_finish` is clear."""
-
-    folder, device = None, "auto"
-
-    def __init__(self, model="0" * 32, withheld=False):
-        self.model, self.withheld = model, withheld
-        self.may_finish, self.stopped = threading.Event(), threading.Event()
-        self.may_finish.set()
-
-    def examine(self, slide, progress, like=None, preview=None, focus=None):
-        analysis = like or analysis_of(slide, self.model, self.withheld)
-        if like and like.provenance.model_fingerprint != self.model:
-            raise GliomaError("This result is from another model.")
-        if preview:
-            preview(analysis.maps)
-        try:
-            done = 0
-            while not self.may_finish.wait(0.01):
-                progress("Reading the tissue", done := done + 1, 100_000)
-        finally:
-            self.stopped.set()
-        return Examination(analysis)
-
-
-def analysis_of(slide, model="0" * 32, withheld=False, **options):
-    size = (slide.width, slide.height)
-    analysis = random_analysis(size, slide.require_spacing(), slide.fingerprint, withheld=withheld, **options)
-    return replace(analysis, provenance=analysis.provenance.model_copy(update={"model_fingerprint": model}))
+    QTimer.singleShot(0, fill_in)
 
 
 class Driver:
     def __init__(self, dock):
-        self.dock, self.viewer, self.canvas, self.camera = dock, dock.stage.viewer, dock.canvas, dock.canvas.camera
-        self.workspace = workspace = dock.workspace
-        self.session, self.analyser, self.display = workspace.session, workspace.analyser, workspace.display
+        self.dock, self.viewer, self.canvas, self.camera = dock, dock.adapter.viewer, dock.canvas, dock.canvas.camera
+        self.session = session = dock.session
+        self.slides, self.analyser, self.display = session.slides, session.analyser, session.display
 
     @property
     def review(self):
-        return self.session.review
+        return self.slides.review
 
     @property
     def confirmed(self):
         return [roi for roi in self.review.rois if roi.status == "confirmed"]
 
     def focus(self):
-        self.dock.stage.window.activateWindow()
-        until(self.dock.stage.window.isActiveWindow)
-        self.dock.stage.canvas.setFocus()
+        self.dock.adapter.window.activateWindow()
+        until(self.dock.adapter.window.isActiveWindow)
+        self.dock.adapter.canvas.setFocus()
 
     def settle(self, seconds=0.0):
         turn(seconds)
-        until(lambda: not self.session.work.busy)
+        until(lambda: not self.session.runner.busy)
         turn()
 
     def open(self, *paths):
-        self.session.add(paths)
+        self.slides.add(paths)
         self.settle()
 
     def analyse(self):
@@ -142,7 +90,7 @@ class Driver:
         return (np.array((x, y)) - self.camera.viewport[:2]) / self.camera.pixel
 
     def mouse(self, kind, place, button, buttons):
-        canvas, at = self.dock.stage.canvas, QPoint(*np.rint(self.on_screen(*place)).astype(int).tolist())
+        canvas, at = self.dock.adapter.canvas, QPoint(*np.rint(self.on_screen(*place)).astype(int).tolist())
         QApplication.sendEvent(
             canvas, QMouseEvent(kind, QPointF(at), QPointF(canvas.mapToGlobal(at)), button, buttons, PLAIN)
         )
@@ -182,4 +130,4 @@ class Driver:
 
     @property
     def maps(self):
-        return [picture.title for picture in self.canvas.maps.pictures]
+        return [layer.title for layer in self.canvas.maps.visible]

@@ -7,7 +7,8 @@ import tifffile
 from napari_glioma.result import Use, remember
 from napari_glioma.slide import open_slide
 from tests.rois.shapes import square
-from tests.viewer.driver import analysis_of, turn
+from tests.session.fakes import analysis_of
+from tests.viewer.driver import turn
 
 WIDTH, HEIGHT = 20_015, 15_007
 """Neither halves evenly, which is what makes coarse levels drift towards the far corner."""
@@ -57,14 +58,14 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     remember(analysis)
 
     stages = []
-    desk.session.work.changed.connect(watch := lambda: stages.append(desk.text(desk.dock.slide.progress)))
+    desk.session.runner.changed.connect(watch := lambda: stages.append(desk.text(desk.dock.slide.progress)))
     desk.open(marked_slide)
-    desk.session.work.changed.disconnect(watch)
+    desk.session.runner.changed.disconnect(watch)
     assert any(stage.startswith("Building the overview") for stage in stages)
     desk.viewer.canvas.overlays.scale_bar.visible = False
     desk.viewer.canvas.background_color_override = "white"
     desk.canvas.regions.suggestions.opacity = 0
-    desk.display.choose(kind="unfamiliar", opacity=1.0)
+    desk.display.choose(name="use", opacity=1.0)
 
     for cell, power in [("near", 10), ("far", 0.7), ("far", 2.4), ("far", 10), ("far", 40)]:
         left, top, right, bottom = box_of(CELLS[cell])
@@ -78,7 +79,7 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
         assert np.abs(overlay - tissue).max() <= 1, (cell, power)
         assert np.abs(overlay - expected).max() <= 1, (cell, power)
 
-    desk.display.choose(kind="none")
+    desk.display.choose(name="none")
     desk.review.add(square(left, top, FIELD[0], class_name="Normal"))
     turn(0.3)
     line = extent(np.abs(desk.screenshot().astype(int) - (0, 0x9E, 0x73)).max(axis=2) < 30)
@@ -86,6 +87,7 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     assert np.abs((line[:2] + line[2:]) / 2 - (corners[:2] + corners[2:]) / 2).max() <= 1
     assert np.abs(line - corners).max() <= 3
     desk.viewer.canvas.background_color_override = None
+    desk.viewer.canvas.overlays.scale_bar.visible = True
     desk.canvas.regions.suggestions.opacity = 1
 
 

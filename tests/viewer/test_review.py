@@ -8,12 +8,14 @@ import pytest
 import shapely
 from qtpy.QtCore import QPoint
 from qtpy.QtGui import QKeySequence
-from qtpy.QtWidgets import QApplication, QInputDialog, QMessageBox
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QMessageBox
 
 from napari_glioma.review import Review
 from napari_glioma.rois import Annotations, Roi, read_annotations, write_annotations
+from napari_glioma.session.display import Preferences
 from tests.rois.shapes import square
-from tests.viewer.driver import turn, until
+from tests.viewer.driver import fill_in_next_form, turn, until
 
 SLACK = 4
 """Slide pixels to a screen pixel, with the whole first slide in view."""
@@ -28,18 +30,18 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
     desk.press("Ctrl+Return")
     assert "Glioblastoma" in desk.text(desk.dock.result)
 
-    assert desk.maps == ["Attention, 40x (read at 2 µm/px), mean of the heads"]
+    assert desk.maps == ["Attention, 40x (read at 2 µm/px)"]
     desk.press("S", "S", "D", "D")
     assert desk.maps == ["Attention, 5x (read at 8 µm/px), head 2"]
     desk.press("M")
     assert "Anaplastic astrocytoma" in desk.canvas.legend.text.text()
 
-    first, second, third, fourth = (each.roi for each in desk.workspace.guide.suggestions[:4])
+    first, second, third, fourth = (each.roi for each in desk.session.suggestions.all[:4])
     desk.press("N")
     assert desk.camera.centre == pytest.approx(first.geometry.centroid.coords[0])
     assert desk.canvas.overview.power.text() == "20x"
     desk.press("A", "X", "2")
-    assert desk.session.selected == fourth
+    assert desk.session.regions.selected == fourth
     decided = [desk.review.get(roi.id) for roi in (first, second, third)]
     assert [(roi.status, roi.class_name) for roi in decided] == [
         ("confirmed", ""),
@@ -52,11 +54,11 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
     desk.press("1", "T")
     desk.type("a 5 x =1+1 <b>")
     desk.press("PgDown", "Return")
-    drawn = desk.session.selected
+    drawn = desk.session.regions.selected
     assert (drawn.class_name, drawn.note) == ("Tumour", "a 5 x =1+1 <b>")
     assert drawn.geometry.bounds == pytest.approx((400, 600, 1400, 1200), abs=SLACK)
-    assert desk.session.path == slides[0]
-    assert "Alone: O 70%, or A, AO\nWithout it: Anaplastic astrocytoma 60%" in desk.text()
+    assert desk.slides.path == slides[0]
+    assert "(O 70%)\nWithout it: Anaplastic astrocytoma" in desk.text()
 
     desk.press("Q")
     assert desk.maps == ["Likeness to the chosen region"]
@@ -65,7 +67,6 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
 
     desk.press("Shift+T")
     desk.type("Agree: palisading necrosis.")
-    desk.press("Esc")
     save_as(tmp_path / "regions.geojson")
     desk.press("Ctrl+E")
     save_as(tmp_path / "report.html")
@@ -81,14 +82,26 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
     assert "Agree: palisading necrosis." in (tmp_path / "report.html").read_text("utf-8")
 
     kept = desk.review.rois
-    desk.press("PgDown")
+    desk.press("Esc", "PgDown")
     assert desk.maps == []
     assert desk.canvas.regions.layer.nshapes == 0
     desk.press("PgUp")
     assert set(desk.review.rois) == set(kept)
     assert desk.canvas.regions.layer.nshapes == 3
     assert desk.dock.export.conclusion.toPlainText() == "Agree: palisading necrosis."
-    assert "Glioblastoma" in desk.text(desk.dock.result)
+    assert desk.dock.result.headline.text().startswith("Anaplastic astrocytoma")
+
+
+@pytest.mark.parametrize("key", ["Shift+T", "T"])
+def test_text_typed_straight_after_page_down_lands_in_the_next_slides_conclusion(desk, slides, key):
+    desk.open(*slides[:2])
+    for each in ("PgDown", key):
+        QTest.keySequence(QApplication.focusWidget(), QKeySequence(each))
+    desk.type("mitoses ")
+    desk.settle()
+    desk.type("here")
+    assert (desk.slides.path, desk.review.conclusion) == (slides[1], "mitoses here")
+    assert desk.display.preferences == Preferences()
 
 
 def test_every_tool_draws_its_shape_and_none_inherits_a_class(desk, slides):
@@ -119,7 +132,7 @@ def test_every_tool_draws_its_shape_and_none_inherits_a_class(desk, slides):
     assert polygon.geometry.area == pytest.approx(600 * 600 / 2, rel=0.03)
     assert len(freehand.geometry.interiors) == 1
     assert point.geometry.coords[0] == pytest.approx((2500, 1500), abs=SLACK)
-    assert Review(desk.session.slide.fingerprint).rois == desk.review.rois
+    assert Review(desk.slides.slide.fingerprint).rois == desk.review.rois
 
 
 def test_an_edit_is_followed_by_the_answers_and_leaves_other_regions_exact(analysed):
@@ -128,9 +141,9 @@ def test_an_edit_is_followed_by_the_answers_and_leaves_other_regions_exact(analy
     desk.review.add(exact, moved)
     desk.press("V")
     desk.drag((550, 550))
-    assert desk.workspace.questions.answers.alone.tissue_mm2 == pytest.approx(0.25)
+    assert desk.session.questions.answers.alone.tissue_mm2 == pytest.approx(0.25)
     desk.drag((800, 800), (1000, 1000), (1300, 1300), release=False)
-    until(lambda: desk.workspace.questions.answers.alone.tissue_mm2 == pytest.approx(1, rel=0.03))
+    until(lambda: desk.session.questions.answers.alone.tissue_mm2 == pytest.approx(1, rel=0.03))
     desk.release((1300, 1300))
     assert desk.review.get(exact.id) == exact
     assert desk.review.get(moved.id).geometry.bounds == pytest.approx((300, 300, 1300, 1300), abs=SLACK)
@@ -159,7 +172,7 @@ def test_deleting_the_layer_deletes_no_region_and_undo_brings_it_back(desk, slid
     layer = desk.viewer.layers.selection.active = desk.canvas.regions.layer
     desk.press("Ctrl+Delete")
     assert layer not in desk.viewer.layers
-    assert Review(desk.session.slide.fingerprint).rois == (roi,)
+    assert Review(desk.slides.slide.fingerprint).rois == (roi,)
     desk.press("Ctrl+Z")
     assert layer in desk.viewer.layers
     assert desk.confirmed == [roi]
@@ -168,7 +181,7 @@ def test_deleting_the_layer_deletes_no_region_and_undo_brings_it_back(desk, slid
 
 def test_a_polygon_in_the_making_survives_the_analysis_ending_and_the_next_slide(desk, slides):
     desk.open(*slides[:2])
-    fingerprint = desk.session.slide.fingerprint
+    fingerprint = desk.slides.slide.fingerprint
     desk.press("P")
     for corner in [(1000, 200), (1600, 200)]:
         desk.drag(corner)
@@ -216,10 +229,10 @@ def test_awkward_shapes_are_shown_and_never_rewritten(desk, slides):
 
 
 def test_regions_too_many_to_draw_are_kept_and_said_to_be(desk, slides, monkeypatch, tmp_path):
-    monkeypatch.setattr("napari_glioma.viewer.state.session.MOST_SHOWN", 2)
+    monkeypatch.setattr("napari_glioma.session.regions.MOST_SHOWN", 2)
     desk.open(slides[0])
     write_annotations(path := tmp_path / "many.xml", Annotations(tuple(square(99 * n, 0, 50) for n in range(5))))
-    desk.session.import_regions([path])
+    desk.session.regions.import_files([path])
     desk.settle()
     assert "Only the newest 2" in desk.text(desk.dock.notices)
     desk.press("R")
@@ -230,18 +243,20 @@ def test_regions_too_many_to_draw_are_kept_and_said_to_be(desk, slides, monkeypa
 def test_every_real_annotation_file_is_drawn_or_refused(desk, slides, real_data):
     desk.open(slides[0])
     for path in sorted((real_data / "formats" / "annotations").iterdir()):
-        desk.session.import_regions([path])
+        desk.session.regions.import_files([path])
         desk.settle()
         assert path.name in desk.text(desk.dock.notices) + desk.dock.notices.warning.toolTip()
+        if desk.session.notices.offers:
+            desk.click(desk.dock.notices.agree)
         assert desk.canvas.regions.layer.nshapes == len(desk.confirmed)
         desk.review.remove(*(roi.id for roi in desk.review.rois))
 
 
-def test_a_class_of_ones_own_and_a_note_stay_text(desk, slides, monkeypatch):
+def test_a_class_of_ones_own_and_a_note_stay_text(desk, slides):
     desk.open(slides[0])
     desk.review.add(roi := square(300, 300, 500, name="<h1>big</h1>"))
     desk.drag((550, 550))
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("<b>{calcified}", True))
+    fill_in_next_form(name="<b>{calcified}")
     classes = desk.dock.regions.editor.classes
     classes.activated.emit(classes.count() - 1)
     assert desk.confirmed == [replace(roi, class_name="<b>{calcified}")]
@@ -254,7 +269,7 @@ def test_a_failed_save_shows_at_once_and_outlasts_the_slide(desk, slides, monkey
     (data := tmp_path / "data").mkdir()
     monkeypatch.setenv("NAPARI_GLIOMA_DATA", str(data))
     desk.open(*slides[:2])
-    fingerprint = desk.session.slide.fingerprint
+    fingerprint = desk.slides.slide.fingerprint
     with monkeypatch.context() as full_disk:
 
         def refuse(_):
@@ -266,7 +281,7 @@ def test_a_failed_save_shows_at_once_and_outlasts_the_slide(desk, slides, monkey
         desk.press("PgDown")
         assert "Another slide's review" in desk.text(desk.dock.notices)
         full_disk.setattr(QMessageBox, "warning", lambda *_: QMessageBox.StandardButton.Cancel)
-        assert not desk.dock.stage.window.close()
+        assert not desk.dock.adapter.window.close()
     desk.click(desk.dock.notices.retry)
     assert desk.text(desk.dock.notices) == ""
     assert Review(fingerprint).rois == (roi,)
@@ -282,11 +297,12 @@ def test_a_name_that_the_dialog_did_not_ask_about_is_not_replaced(analysed, save
 
 def test_every_entry_of_the_save_menu_writes_its_file(analysed, save_as, tmp_path, monkeypatch):
     analysed.review.add(square(300, 300, 100))
-    monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("10x", True))
     for index, action in enumerate(analysed.dock.export.files.menu().actions()):
         (folder := tmp_path / str(index)).mkdir()
         save_as(folder / "out")
         monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getExistingDirectory", lambda *_, at=folder: str(at))
+        if action.text().startswith("Pictures"):
+            fill_in_next_form(magnification=5)
         action.trigger()
         analysed.settle()
         assert any(folder.iterdir()), action.text()

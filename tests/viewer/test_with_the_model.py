@@ -2,65 +2,45 @@
 
 import json
 import shutil
-import subprocess
-import sys
+from dataclasses import replace
+from importlib.resources import files
 
 import psutil
 import pytest
 
-from napari_glioma.samples import synthetic_slide
-from napari_glioma.viewer.state.engine import Engine
+from napari_glioma.inference.worker import Worker
 from tests.slides import texture, write_slide
 from tests.viewer.driver import turn
 
 
-def command_line_result(slide, out):
-    command = [sys.executable, "-c", "from napari_glioma.cli import main; main()", "analyze", slide, "--out", out]
-    return json.loads(subprocess.run([*command, "--json"], capture_output=True, check=True).stdout)
+@pytest.fixture
+def real_model(desk):
+    fake, worker = desk.analyser.model, Worker()
+    desk.analyser.model = replace(fake, worker=worker)
+    yield
+    desk.analyser.model = fake
+    worker.close()
 
 
-def test_the_real_glioma_goes_all_the_way_and_agrees_with_the_command_line(desk, real_data, tmp_path, save_as):
-    slide = real_data / "slides" / "unlabelled-glioma-20x.svs"
-    desk.analyser.use(Engine())
-    desk.open(slide)
-    desk.press("Ctrl+Return", "S", "D", "R")
-    desk.drag((4000, 11000), (5000, 12000), (8000, 14000))
-    assert desk.workspace.questions.answers.alone.tissue_mm2 > 1
-    save_as(tmp_path / "regions.geojson")
-    desk.press("Ctrl+E")
-    assert json.loads((tmp_path / "regions.geojson").read_text("utf-8"))["features"]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("NAPARI_GLIOMA_CACHE", str(tmp_path / "cache"))
-        expected = command_line_result(slide, tmp_path / "out")
-    assert desk.analyser.call.status == expected["status"]
-    for name, task in expected["tasks"].items():
-        assert desk.analyser.call.tasks[name].probabilities == pytest.approx(task["probabilities"], abs=1e-4)
-
-
-def test_a_model_folder_and_a_device_are_chosen_in_the_dock(desk, tmp_path):
-    from napari_glioma.model.folder import BUNDLED
-
-    card = shutil.copytree(BUNDLED, tmp_path / "ours") / "card.json"
+def test_a_model_folder_and_a_device_are_chosen_in_the_dock(desk, real_model, slides, tmp_path):
+    card = shutil.copytree(files("napari_glioma") / "model" / "bundled", tmp_path / "ours") / "card.json"
     card.write_text(json.dumps(json.loads(card.read_text("utf-8")) | {"name": "our lab's"}), "utf-8")
-    window, before = desk.dock.slide.model_window, desk.analyser.engine
-    desk.open(synthetic_slide())
+    window, before = desk.dock.slide.model_window, desk.analyser.model
+    desk.open(slides[2])
     desk.click(desk.dock.slide.model)
     window.folder.value = tmp_path
     desk.click(window.apply)
-    assert desk.analyser.engine is before
+    assert desk.analyser.model is before
     assert str(tmp_path) in window.status.text()
 
     window.folder.value, window.device.value = card.parent, "cpu"
     desk.click(window.apply)
     desk.analyse()
     assert desk.analyser.analysis.provenance.model_name == "our lab's"
-    assert "synthetic" in desk.text(desk.dock.result)
 
 
 @pytest.mark.slow
-def test_fifty_slides_in_one_viewer_leave_nothing_behind(desk, tmp_path):
-    desk.analyser.use(Engine())
+def test_fifty_slides_in_one_viewer_leave_nothing_behind(desk, real_model, tmp_path):
     desk.open(
         *(write_slide(tmp_path / f"{n:02}.svs", texture(1536, 1024, seed=n), compression="jpeg") for n in range(50))
     )

@@ -5,7 +5,7 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
 from napari_glioma.core.task import Task
-from napari_glioma.export.verdict import percent
+from napari_glioma.core.wording import percent
 from napari_glioma.maps.colours import class_colours
 from napari_glioma.result import TaskResult
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_glioma.core.progress import silent
+from napari_glioma.session import levels as module
 from napari_glioma.slide import open_slide, pyramid
-from napari_glioma.viewer.state import levels as module
 from tests.slides import texture, write_slide
 
 
@@ -25,11 +25,14 @@ windows = st.builds(slice, ends, ends)
 @given(st.tuples(windows, windows) | st.tuples(windows, st.slices(500), st.integers(0, 2)))
 def test_a_window_holds_the_pyramids_pixels(pairs, key):
     for quick, expected in pairs:
-        assert np.array_equal(np.asarray(quick[key]), expected[key])
+        assert type(quick[key]) is dask.array.Array
+        assert np.array_equal(quick[key].compute(), expected[key])
 
 
-def test_only_a_screenful_is_read_at_once(pairs, monkeypatch):
+def test_a_level_works_with_the_rest_of_dask_and_a_large_window_keeps_its_chunks(pairs, monkeypatch):
     monkeypatch.setattr(module, "_MOST_PIXELS", 500**2)
-    level, _ = pairs[0]
-    assert isinstance(level[:400, :400], np.ndarray)
-    assert isinstance(level[:, :], dask.array.Array)
+    level, expected = pairs[0]
+    overlap = level[:400, :400][100:, 100:, 0].astype(int) - level[100:400, 100:400, :][..., 1]
+    assert np.array_equal(overlap.compute(), expected[100:400, 100:400, 0].astype(int) - expected[100:400, 100:400, 1])
+    assert level.mean().compute() == pytest.approx(expected.mean())
+    assert level[:, :].chunks == level.chunks

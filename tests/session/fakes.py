@@ -1,0 +1,105 @@
+"""A model with fixed answers and a pace that a test can set, and a worker that runs it in the calling thread."""
+
+import threading
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+
+import napari_glioma
+from napari_glioma.core.errors import Cancelled, GliomaError
+from napari_glioma.core.progress import silent
+from napari_glioma.result import ClassMap, TaskResult, Use
+from napari_glioma.session import model_host
+from tests.analyses import TASKS, random_analysis
+
+BUNDLED = "0" * 32
+
+
+class ThreadWorker:
+    closed = False
+
+    def call(self, function, *arguments, progress=silent, preview=lambda _: None, hint=lambda: None):
+        if self.closed:
+            raise Cancelled
+        return function(SimpleNamespace(progress=progress, preview=preview, hint=hint()), *arguments)
+
+    def close(self):
+        self.closed = True
+
+
+class Examination:
+    """The slide is GBM, any region alone is O, and the slide with anything left out is AA."""
+
+    def __init__(self, analysis):
+        self.analysis = analysis
+
+    def given(self, marks):
+        maps, prediction = self.analysis.maps, self.analysis.prediction
+        marked = maps.finest.within(marks.left_out)
+        if marks.known_glioma and marks.tumour:
+            marked |= ~maps.finest.within(marks.tumour)
+        if prediction.status == "called" or marks.known_glioma:
+            subtype = [0.1, 0.1, 0.1, 0.6, 0.1] if marks.left_out else [0.02, 0.01, 0.05, 0.12, 0.8]
+            prediction = self._called(subtype, prediction.tissue_mm2, marks)
+        use = np.where(marked, np.uint8(Use.MARKED), maps.use)
+        return replace(self.analysis, prediction=prediction, maps=replace(maps, use=use))
+
+    def region(self, geometry, marks):
+        return self._called([0.7, 0.1, 0.1, 0.05, 0.05], geometry.area / 1e6, marks)
+
+    def similarity(self, geometry):
+        return self.analysis.maps.finest.within(geometry).astype(np.float32)
+
+    def map_classes(self, examples):
+        if len(examples) < 2:
+            raise GliomaError("Mark regions of two classes.")
+        fields = self.analysis.maps.finest
+        return ClassMap(fields, tuple(examples), np.arange(len(fields)) % len(examples), dict.fromkeys(examples, 1.5))
+
+    def _called(self, subtype, tissue_mm2, marks):
+        probabilities = (subtype, [0.85, 0.1, 0.05])
+        tasks = {task.name: TaskResult.called(task, each, {}) for task, each in zip(TASKS, probabilities, strict=True)}
+        changes = {"status": "called", "reason": None, "tasks": tasks, "tissue_mm2": tissue_mm2}
+        return self.analysis.prediction.model_copy(update=changes | {"known_glioma": marks.known_glioma}).worded(TASKS)
+
+
+class FakeModels:
+    """A model's fingerprint is its folder's name. An analysis shows its maps, and goes on until it `may_finish`."""
+
+    def __init__(self, monkeypatch):
+        self.withheld = False
+        self.examined = []
+        self.may_finish, self.stopped = threading.Event(), threading.Event()
+        self.may_finish.set()
+        monkeypatch.setitem(vars(napari_glioma), "load_model", self._load)
+        monkeypatch.setitem(vars(napari_glioma), "examine", self._examine)
+        self.forget()
+
+    def forget(self):
+        """As when the worker is a new one."""
+        model_host._held.clear()
+        model_host._cached_model.cache_clear()
+
+    def _load(self, folder):
+        fingerprint = folder.name if folder else BUNDLED
+        return SimpleNamespace(card=SimpleNamespace(name=fingerprint), fingerprint=fingerprint, encoder=None)
+
+    def _examine(self, slide, model, device, progress, preview=None, focus=None):
+        self.examined.append(slide.path.name)
+        analysis = analysis_of(slide, model.fingerprint, self.withheld)
+        if preview:
+            preview(analysis.maps)
+        try:
+            done = 0
+            while not self.may_finish.wait(0.01):
+                progress("Reading the tissue", done := done + 1, 100_000)
+        finally:
+            self.stopped.set()
+        return Examination(analysis)
+
+
+def analysis_of(slide, model=BUNDLED, withheld=False, **options):
+    size = (slide.width, slide.height)
+    analysis = random_analysis(size, slide.require_spacing(), slide.fingerprint, withheld=withheld, **options)
+    return replace(analysis, provenance=analysis.provenance.model_copy(update={"model_fingerprint": model}))

@@ -1,0 +1,260 @@
+"""What the session says of a slide, a region and a case, and what it must never say."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from napari_glioma.result import Marks, TaskResult, Use, remember
+from napari_glioma.result.storage import _latest, save_analysis
+from napari_glioma.review import Review
+from napari_glioma.rois import Annotations, write_annotations
+from napari_glioma.session import words
+from napari_glioma.session.model_host import ModelChoice
+from napari_glioma.session.result_text import ON_YOUR_WORD
+from napari_glioma.session.spread import plot_spread
+from napari_glioma.slide import open_slide
+from tests.analyses import TASKS
+from tests.rois.shapes import square
+from tests.session.fakes import Examination, analysis_of
+
+OTHER_MODEL = ModelChoice(Path("1" * 32))
+
+
+def stored(path, **options):
+    with open_slide(path) as slide:
+        return analysis_of(slide, **options)
+
+
+def hold_analysis(session, models):
+    """Start an analysis that has shown its first maps and goes no further."""
+    models.may_finish.clear()
+    session.analyser.analyse()
+    session.until(lambda: session.titles)
+
+
+def select(session, roi):
+    session.review.add(roi)
+    session.regions.select(roi.id)
+    session.settle()
+
+
+def test_the_session_imports_no_toolkit_and_no_model():
+    heavy = {"qtpy", "napari", "torch", "onnxruntime", "napari_glioma.model", "napari_glioma.analysis"}
+    code = f"import sys, napari_glioma.session.result_text; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_maps_fill_in_before_the_call_and_cancel_takes_them_back(session, slides, models):
+    session.open(slides[0])
+    hold_analysis(session, models)
+    assert session.text.bars is None
+    session.runner.reporting.cancel()
+    assert models.stopped.wait(60)
+    assert (session.titles, session.text.meaning) == ([], "Press Analyse.")
+
+
+def test_switching_slides_in_mid_run_shows_nothing_stale(session, slides, models):
+    session.open(*slides[:2])
+    hold_analysis(session, models)
+    session.slides.step(1)
+    models.may_finish.set()
+    assert models.stopped.wait(60)
+    session.settle()
+    assert session.slides.slide.name.startswith("second")
+    assert (session.analyser.result, session.titles, session.suggestions.all) == (None, [], [])
+
+
+def test_the_headline_covers_the_differential_and_a_conflict_is_said(session, slides):
+    analysis = stored(slides[0])
+    subtype = TaskResult.called(TASKS[0], [0, 0, 0, 0.4, 0.6], {"attention": "GBM", "quantile": "AA"})
+    changes = {"tasks": analysis.prediction.tasks | {"subtype": subtype}, "left_out_mm2": {"out of focus": 1.25}}
+    prediction = analysis.prediction.model_copy(update=changes).worded(TASKS)
+    session.open(slides[0])
+    session.analyser._take(replace(analysis, prediction=prediction.model_copy(update={"conflict": "They conflict."})))
+    text = session.text
+    assert text.headline == "Glioblastoma or Anaplastic astrocytoma"
+    assert text.meaning == "Molecular: IDH-wildtype 85%"
+    assert text.cautions == ["They conflict.", "The two methods disagree (attention: GBM; quantile: AA)."]
+    assert "Left out: 1.25 mm² out of focus" in text.facts[0]
+
+
+def test_a_withheld_slide_has_a_reason_and_maps_and_no_drawing_gets_a_subtype(session, slides, models, tmp_path):
+    models.withheld = True
+    session.open(slides[0])
+    session.analyse()
+    select(session, square(300, 300, 900, class_name="Tumour"))
+    text = session.text
+    assert (text.headline, text.meaning, text.bars) == ("No call", "", None)
+    assert text.cautions == ["Most of this tissue is unlike the training data."]
+    assert words.region_answers(session) == "No call: a region gets none when the slide as a whole has none."
+    assert session.titles == ["Attention, 40x (read at 2 µm/px)"]
+    assert not any("%" in words.field_under_pointer(session, x, 100) for x in range(0, 3000, 64))
+    session.exports.regions(tmp_path / "regions.geojson", False)
+    session.settle()
+    assert "probability" not in (tmp_path / "regions.geojson").read_text("utf-8")
+    assert not session.review.known_glioma
+
+
+def test_the_pathologists_word_brings_a_call_that_says_so_and_undo_takes_it_back(session, slides, models):
+    models.withheld = True
+    session.open(slides[0])
+    session.analyse()
+    session.review.set_known_glioma(True)
+    assert (session.text.headline, session.titles) == ("", [])
+    session.settle()
+    assert session.text.headline.startswith("Glioblastoma") and ON_YOUR_WORD in session.text.cautions
+    assert any("Glioblastoma" in each.roi.reason for each in session.suggestions.all)
+
+    models.forget()
+    session.open(slides[0])
+    assert ON_YOUR_WORD in session.text.cautions
+    session.review.set_known_glioma(False)
+    assert session.text.headline == "No call"
+    session.settle()
+    assert not any("Glioblastoma" in roi.reason for roi in session.review.rois)
+    session.review.undo()
+    assert ON_YOUR_WORD in session.text.cautions
+
+
+def test_a_stored_result_that_rests_on_a_word_is_never_shown_without_it(session, slides, models):
+    models.withheld = True
+    remember(plain := stored(slides[0], withheld=True))
+    save_analysis(Examination(plain).given(Marks(known_glioma=True)), _latest(plain.provenance.slide_fingerprint))
+    seen = set()
+    session.analyser.changed.connect(lambda: seen.add(session.text.headline))
+    session.open(slides[0])
+    assert seen <= {"", "No call"}
+
+
+@pytest.mark.parametrize("class_name", ["Necrosis", "Normal", "Artefact"])
+def test_what_is_no_tumour_leaves_the_call_and_the_mask_and_has_no_subtype(analysed, class_name):
+    session, before = analysed, [each.roi for each in analysed.suggestions.all]
+    session.review.add(roi := square(0, 0, 1024, class_name=class_name))
+    assert session.text.bars is None
+    select(session, roi)
+    assert session.text.bars.call == "AA"
+    assert (session.display.maps.use == Use.MARKED).sum() == 16 * 16
+    assert words.field_under_pointer(session, 10, 10).endswith("Left out: marked by the pathologist")
+    assert words.region_answers(session).startswith(f"No call: you classed this as {class_name.lower()}")
+    elsewhere = [each for each in before if not each.geometry.intersects(roi.geometry)]
+    assert elsewhere and all(session.review.get(each.id) for each in elsewhere)
+    session.review.undo()
+    assert session.text.bars.call == "GBM"
+
+
+def test_a_region_is_answered_also_after_the_worker_has_been_replaced(analysed, models):
+    models.forget()
+    select(analysed, square(300, 300, 500, class_name="Tumour"))
+    assert words.region_answers(analysed).startswith("Alone: O or A or AO (O 70%)\nWithout it: Anaplastic")
+    assert models.examined == ["first.svs"] * 2
+    analysed.review.update(analysed.regions.selected.id, note="A note asks nothing.")
+    assert not analysed.runner.busy
+
+
+def test_another_models_result_says_so_and_answers_nothing(analysed, models, slides, tmp_path):
+    session = analysed
+    models.forget()
+    session.analyser.use(OTHER_MODEL)
+    session.open(slides[0])
+    assert "another model's result" in session.text.cautions[0]
+    session.review.add(square(0, 0, 1024, class_name="Artefact"))
+    session.settle()
+    assert session.text.bars is None and "from another model" in session.text.meaning
+    session.exports.report(report := tmp_path / "report.html", False)
+    session.settle()
+    assert "80%" not in report.read_text("utf-8") and "holds no call" in session.notices.warnings[0]
+    session.analyse()
+    assert (session.text.bars.call, session.text.cautions) == ("AA", [])
+
+
+def test_a_result_of_another_version_is_not_shown(session, slides):
+    analysis = stored(slides[0])
+    versions = analysis.provenance.versions | {"preprocessing": "1"}
+    remember(replace(analysis, provenance=analysis.provenance.model_copy(update={"versions": versions})))
+    session.open(slides[0])
+    assert session.text.meaning == "Press Analyse."
+
+
+def test_a_slide_that_is_replaced_on_disk_is_not_analysed_as_the_open_one(session, slides, tmp_path):
+    (path := tmp_path / "slide.svs").symlink_to(slides[2])
+    session.open(path)
+    path.unlink()
+    path.symlink_to(slides[1])
+    session.analyse()
+    assert session.analyser.result is None and "has changed" in session.notices.warnings[0]
+
+
+def test_a_map_of_imported_classes_outlives_undoing_the_import(analysed, tmp_path):
+    rois = square(0, 0, 300, class_name="Calcified"), square(900, 900, 300, class_name="Cystic")
+    write_annotations(path := tmp_path / "classes.geojson", Annotations(rois))
+    analysed.open(path)
+    analysed.questions.map_classes()
+    analysed.settle()
+    analysed.review.undo()
+    analysed.display.choose(opacity=0.3)
+    [layer] = analysed.display.layers().values()
+    assert list(layer.legend.swatches) == ["Calcified: 1.50 mm²", "Cystic: 1.50 mm²"]
+
+
+def test_the_map_is_left_off_the_suggestion_under_review(analysed):
+    analysed.suggestions.step(1)
+    [layer] = analysed.display.layers().values()
+    assert np.array_equal(np.isnan(layer.values), layer.fields.within(analysed.regions.selected.geometry))
+
+
+def test_the_spread_plot_draws_each_class_in_its_colour_whatever_its_name(analysed):
+    task = TASKS[0].model_copy(update={"full_names": {"O": r"$\bad{$"}})
+    colours = {bytes(pixel).hex() for pixel in plot_spread(analysed.display.maps, task)[..., :3].reshape(-1, 3)}
+    assert {"56b4e9", "f0e442", "0072b2", "009e73", "d55e00"} <= colours
+
+
+def test_a_case_combines_only_what_is_ticked_as_reviewed_and_from_one_model(session, slides, models):
+    case = session.case
+    session.open(slides[0].parent)
+    session.analyse()
+    session.review.add(square(0, 0, 1024, class_name="Artefact"))
+    session.slides.step(1)
+    case.refresh()
+    session.settle()
+    assert case.results[slides[0]].call.tasks["subtype"].call == "AA"
+    assert case.combined().startswith("Tick")
+    for path in slides[:2]:
+        case.include(path, True)
+    assert "needs a result" in case.combined()
+    case.analyse_rest()
+    session.settle()
+    combined, called = case.combined()
+    assert (combined.call.tasks["subtype"].probabilities["GBM"], called) == (pytest.approx(0.45), 2)
+
+    session.analyser.use(OTHER_MODEL)
+    session.analyse()
+    assert "different models" in case.combined()
+    session.slides.step(1)
+    session.settle()
+    models.examined.clear()
+    case.analyse_rest()
+    session.settle()
+    assert {each.provenance.model_fingerprint for each in case.results.values()} == {"1" * 32}
+    assert sorted(models.examined) == ["first.svs", "third.svs"]
+
+
+def test_closing_finishes_every_export_with_the_review_as_it_was(analysed, models, tmp_path):
+    session, fingerprint = analysed, analysed.slides.slide.fingerprint
+    models.forget()
+    models.may_finish.clear()
+    session.review.add(square(0, 0, 1024, class_name="Artefact"), square(1500, 300, 500))
+    session.exports.report(report := tmp_path / "report.html", False)
+    session.exports.pictures(tmp_path / "pictures", 5)
+    session.conclusion.write("Typed after the export.")
+    session.close()
+    models.may_finish.set()
+    session.runner.join()
+    page = report.read_text("utf-8")
+    assert "60%" in page and "70%" in page and "80%" not in page and "Typed after" not in page
+    assert (tmp_path / "pictures" / "pictures.csv").exists()
+    assert Review(fingerprint).conclusion == "Typed after the export."
+    assert session.analyser.model.worker.closed
