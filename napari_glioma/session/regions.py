@@ -96,7 +96,7 @@ class Regions:
 
 
 def _read(path: Path, slide: Slide, request: Request) -> tuple[Annotations, tuple[str, ...]]:
-    annotations = read_annotations(path, slide.bounds_origin)
+    annotations = read_annotations(path, slide=slide)
     return annotations, doubts(annotations, slide)
 
 

@@ -57,8 +57,8 @@ def read_slide(path: str | Path) -> list[LayerData]:
 
 def read_regions(path: str | Path) -> list[LayerData]:
     """Shapes that lie on the slide in the window or, without one, in the file's pixels."""
-    spacing, origin = _slide_frame()
-    annotations = read_annotations(path, origin)
+    slide = _slide_in_window()
+    annotations, spacing = read_annotations(path, slide=slide), slide.spacing if slide else None
     for warning in annotations.warnings:
         show_warning(warning)
     shapes = [outlines.outline(roi) for roi in annotations.rois]
@@ -77,18 +77,16 @@ def write_regions(format: str, path: str, data: list[np.ndarray], meta: dict[str
     """Any flat Shapes layer, in the pixels of the slide that it lies on. napari's dialog has asked about replacing."""
     if any(vertices.shape[1] != 2 for vertices in data):
         raise GliomaError("Only flat shapes can be saved as regions of a slide. Draw them on a 2-D layer.")
-    spacing, origin = _slide_frame()
-    if _slide_in_window():
+    if slide := _slide_in_window():
+        spacing = slide.spacing or (1, 1)
         frame = napari.layers.Shapes(
             ndim=2, **{key: meta[key] for key in ("scale", "translate", "rotate", "shear", "affine")}
         )
-        data = [
-            np.array([frame.data_to_world(each) for each in vertices]) / (spacing or (1, 1))[::-1] for vertices in data
-        ]
+        data = [np.array([frame.data_to_world(each) for each in vertices]) / spacing[::-1] for vertices in data]
     known: Annotations = meta["metadata"].get(outlines.ANNOTATIONS_KEY, Annotations())
     ids = meta["features"].get("id", [""] * len(data))
     rois = outlines.read({roi.id: roi for roi in known.rois}, ids, data, meta["shape_type"])
-    write_annotations(path, replace(known, rois=tuple(rois)), format, origin=origin, spacing=spacing, overwrite=True)
+    write_annotations(path, replace(known, rois=tuple(rois)), format, slide=slide, overwrite=True)
     return [path]
 
 
@@ -124,12 +122,6 @@ def _is_ordinary(path: Path) -> bool:
 def _slide_in_window() -> Slide | None:
     viewer = napari.current_viewer()
     return next(filter(None, map(slide_of, reversed(unwrapped(viewer).layers))), None) if viewer else None
-
-
-def _slide_frame() -> tuple[tuple[float, float] | None, tuple[int, int]]:
-    """The µm/px and bounds origin of the slide in the window."""
-    slide = _slide_in_window()
-    return (slide.spacing, slide.bounds_origin) if slide else (None, (0, 0))
 
 
 @contextmanager

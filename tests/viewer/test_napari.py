@@ -198,7 +198,7 @@ def test_in_the_users_own_napari_there_is_one_dock_and_nothing_of_theirs_changes
 
 
 def test_closing_the_dock_or_the_window_loses_no_review_and_no_export(new_viewer, models, monkeypatch, tmp_path):
-    def full(_):
+    def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     def make_room(*_):
@@ -215,7 +215,7 @@ def test_closing_the_dock_or_the_window_loses_no_review_and_no_export(new_viewer
     models.forget()
     models.may_finish.clear()
     monkeypatch.setattr(QMessageBox, "warning", make_room)
-    full_disk.setattr("os.replace", lambda *_: full(_))
+    full_disk.setattr("os.replace", full)
     desk.review.add(roi := square(10, 20, 300))
     assert desk.slides.unsaved
     desk.session.exports.regions(exported := tmp_path / "regions.geojson", False)

@@ -272,10 +272,10 @@ def test_a_failed_save_shows_at_once_and_outlasts_the_slide(desk, slides, monkey
     fingerprint = desk.slides.slide.fingerprint
     with monkeypatch.context() as full_disk:
 
-        def refuse(_):
+        def refuse(*_):
             raise OSError(28, "No space left on device")
 
-        full_disk.setattr("os.fsync", refuse)
+        full_disk.setattr("os.replace", refuse)
         desk.review.add(roi := square(300, 300, 500))
         assert "No space left" in desk.text(desk.dock.notices)
         desk.press("PgDown")
