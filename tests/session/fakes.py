@@ -42,7 +42,7 @@ class Examination:
         if prediction.status == "called" or marks.known_glioma:
             subtype = [0.1, 0.1, 0.1, 0.6, 0.1] if marks.left_out else [0.02, 0.01, 0.05, 0.12, 0.8]
             prediction = self._called(subtype, prediction.tissue_mm2, marks)
-        use = np.where(marked, np.uint8(Use.MARKED), maps.use)
+        use = np.where(marked, np.uint8(Use.MARKED), np.uint8(Use.VOTES) if marks.known_glioma else maps.use)
         return replace(self.analysis, prediction=prediction, maps=replace(maps, use=use))
 
     def region(self, geometry, marks):

@@ -22,7 +22,7 @@ def turn(seconds=0.0):
         time.sleep(0.003)
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=60):
     end = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < end, "waited in vain"

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from napari._app_model import get_app_model
 from napari.layers import Labels
-from napari.plugins.utils import get_potential_readers
 from napari.settings import get_settings
-from npe2 import PluginManifest
+from npe2 import PluginManager, PluginManifest
 from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication, QComboBox, QFileDialog, QMessageBox
@@ -88,7 +87,9 @@ def test_file_open_and_scripts_open_each_slide_once_and_hand_it_to_the_dock(
 
 
 def test_ordinary_pictures_json_and_xml_are_left_to_their_usual_readers(tmp_path):
-    assert PLUGIN not in get_potential_readers("picture.png") | get_potential_readers("picture.jpg")
+    (plugins := PluginManager()).register(PluginManifest.from_distribution(PLUGIN))
+    names = ("a.png", "a.jpg", "a.jpeg", "a.svs")
+    assert [name for name in names if any(plugins.iter_compatible_readers([name]))] == ["a.svs"]
     for name, text in {"settings.json": '{"colour": "red"}', "tracks.xml": "<Tracks/>"}.items():
         (tmp_path / name).write_text(text)
         assert plugin.region_reader(str(tmp_path / name)) is None
