@@ -32,7 +32,7 @@ class NapariAdapter:
         self.viewer = unwrapped(viewer)
         self.window: Any = main_window(self.viewer)
         self.qt_viewer = self.viewer.window._qt_viewer
-        self.canvas: QWidget = self.qt_viewer.canvas.native
+        self.canvas: Any = self.qt_viewer.canvas.native
         self.dedicated = False
         self.undo = ExitStack()
         """Takes back all that was done to the viewer."""

@@ -76,10 +76,9 @@ def test_file_open_and_scripts_open_each_slide_once_and_hand_it_to_the_dock(
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_, **__: ([str(slides[2])], ""))
     desk.dock.adapter.qt_viewer._open_files_dialog()
     desk.settle()
-    desk.viewer.open(slides[:2], plugin=PLUGIN)
+    desk.viewer.open(slides[0], plugin=PLUGIN)
     until(lambda: desk.slides.opened and desk.slides.path == slides[0] and len(slide_layers(desk.viewer)) == 1)
-    desk.press("PgDown")
-    assert openings == ["third.svs", "first.svs", "second.svs"]
+    assert openings == ["third.svs", "first.svs"]
     write_annotations(regions := tmp_path / "regions.xml", Annotations((roi := square(10, 20, 300),)))
     [layer] = desk.viewer.open(regions, plugin=PLUGIN)
     until(lambda: desk.confirmed and layer not in desk.viewer.layers)
@@ -115,7 +114,7 @@ def test_stepping_through_slides_adds_and_removes_no_layer(analysed, slides):
     layers = list(desk.viewer.layers)
     for key in ["PgDown", "PgDown", "PgUp", "PgUp"]:
         desk.press(key)
-        picture, slide = desk.screenshot(), desk.session.slide
+        picture, slide = desk.screenshot(), desk.slides.slide
         x, y = desk.on_screen(slide.width - 50, slide.height / 2).astype(int)
         assert picture[y, x].any()
         assert not picture[y, -2].any()

@@ -15,7 +15,7 @@ class Depth(IntEnum):
 
 
 class OwnLayers:
-    """Layers are made once and reused. Removing one in the same turn as adding another can crash napari."""
+    """Layers are made once and reused, because napari is slow to add one and slower to remove one."""
 
     def __init__(self, adapter: NapariAdapter) -> None:
         self._adapter, self._layers = adapter, adapter.viewer.layers
@@ -60,7 +60,7 @@ class OwnLayers:
             layer.units = units
 
     def discard(self, layer: Layer) -> None:
-        """Hide a layer now, and remove it once a frame has been drawn."""
+        """Hide a layer now, and remove it a little later, with any others."""
         layer.visible = False
         self._unwanted.append(layer)
         self._removing.start()
@@ -71,12 +71,12 @@ class OwnLayers:
 
     def _remove_unwanted(self) -> None:
         unwanted, self._unwanted = self._unwanted, []
-        self._adapter.canvas.repaint()
         with self._layers.batched_update():
             for layer in unwanted:
                 if layer in self._layers:
                     self._layers.remove(layer)
-        self._adapter.canvas.repaint()
+            # napari now runs its pending OpenGL commands in the current context, and crashes if that is another.
+            self._adapter.canvas.makeCurrent()
 
 
 def _put_back(layer: Layer) -> None:
