@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import shapely
+from PIL import Image, ImageDraw
+from scipy.spatial import KDTree
+
+from experiments.nuclei import read_fields, scores
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.nuclei import count_nuclei, find_nuclei, measure_nuclei, measuring
+from napari_glioma.slide import open_slide
+from tests.slides import glass, on_glass, texture, write_slide
+
+SIDE = 320
+RANDOM = np.random.default_rng(0)
+CENTRES = np.mgrid[10:SIDE:20, 10:SIDE:20].reshape(2, -1).T + RANDOM.uniform(-4, 4, (256, 2))
+RADII = RANDOM.uniform(2.5, 4.5, 256)
+
+
+def section(mpp=0.5, centres=CENTRES, colour=(96, 52, 132)):
+    """Discs on a mottled ground, with all lengths in µm."""
+    image = Image.fromarray(texture(SIDE // 2, SIDE // 2, nuclei_per_mm2=0)).resize((4 * SIDE, 4 * SIDE))
+    draw = ImageDraw.Draw(image)
+    for centre, radius in zip(centres, RADII, strict=False):
+        draw.circle((4 * centre - 0.5).tolist(), 4 * radius, fill=colour)
+    return np.array(image.resize(tuple(np.round(SIDE / np.broadcast_to(mpp, 2)).astype(int)), Image.Resampling.BOX))
+
+
+@pytest.fixture
+def measure(tmp_path_factory):
+    def measure(pixels, mpp=0.5, region=None):
+        with open_slide(write_slide(tmp_path_factory.mktemp("nuclei") / "a.tif", pixels, mpp)) as slide:
+            return measure_nuclei(slide, region)
+
+    return measure
+
+
+@pytest.mark.parametrize("mpp", [0.25, 0.5, (0.5, 1), 2], ids=str)
+def test_every_nucleus_is_found_where_it_is(measure, mpp):
+    found = measure(section(mpp), mpp)
+    distances, nearest = KDTree(found.centres * mpp).query(CENTRES)
+    assert found.count == 256 and distances.max() < 1
+    assert np.abs(found.diameters[nearest] - 2 * RADII).mean() < 0.7
+    assert found.per_mm2 == pytest.approx(256 / 0.32**2)
+    assert found.size_spread == pytest.approx(2 / 7, abs=0.06)
+
+
+@pytest.mark.parametrize("strength", [0.4, 1.5])
+def test_the_strength_of_the_stain_does_not_matter(measure, strength):
+    assert measure((243 * (section() / 243) ** strength).astype(np.uint8)).count == 256
+
+
+def test_the_edge_of_a_section_has_no_false_nuclei_and_glass_no_area(measure):
+    found = measure(on_glass(section(), (1100, 900), (208, 112)))
+    assert found.count == 256
+    assert found.tissue_mm2 == pytest.approx(0.32**2, rel=0.02)
+
+
+def test_nuclei_that_touch_are_told_apart(measure):
+    first = CENTRES[::3][:60]
+    second = first + np.column_stack([RADII[:60] + RADII[60:120] - 0.5, np.zeros(60)])
+    assert measure(section(centres=np.vstack([first, second]))).count == pytest.approx(120, rel=0.08)
+
+
+def test_red_cells_are_not_nuclei(measure):
+    blood = section(colour=(195, 45, 60))
+    assert measure(blood).count <= 2
+    assert count_nuclei(blood, 0.5, 1) < 15
+
+
+@pytest.mark.parametrize("pen", [(25, 22, 28), (30, 60, 170), (100, 30, 140), (200, 30, 45)])
+def test_pen_is_not_nuclei(measure, pen):
+    pixels = on_glass(section(), (1200, 640), (0, 0))
+    pixels[200:440] = np.random.default_rng(0).normal(pen, 4, (240, 1200, 3)).clip(0, 255)
+    x, y = measure(pixels).centres.T
+    assert len(x) > 80 and not ((y > 200) & (y < 440) | (x > 640)).any()
+
+
+def test_tiles_leave_no_seams(measure, monkeypatch):
+    pixels = texture(500, 400, mpp=1, nuclei_per_mm2=5000)
+    whole = measure(pixels, 1)
+    monkeypatch.setattr(measuring, "_TILE", 136)
+    tiled = measure(pixels, 1)
+    assert tiled.count == whole.count and tiled.tissue_mm2 == pytest.approx(whole.tissue_mm2, rel=0.01)
+    assert KDTree(tiled.centres).query(whole.centres)[0].max() < 0.5
+
+
+def test_a_region_has_the_nuclei_that_lie_in_it(measure):
+    ring = shapely.Point(500, 400).buffer(250) - shapely.Point(480, 400).buffer(80)
+    whole, found = measure(section()).centres, measure(section(), region=ring)
+    assert found.count == shapely.contains_xy(ring, whole).sum()
+    assert found.tissue_mm2 == pytest.approx((ring & shapely.box(0, 0, 640, 640)).area * 0.5**2 / 1e6, rel=0.03)
+
+
+@pytest.mark.parametrize("region", [shapely.Point(9, 9), shapely.Polygon(), shapely.box(900, 0, 999, 99), None])
+def test_no_area_or_no_tissue_has_no_nuclei(measure, region):
+    found = measure(glass(640, 640) if region is None else section(), region=region)
+    assert found.centres.shape == (0, 2)
+    assert found.per_mm2 is found.median_diameter is found.size_spread is None
+
+
+def test_a_coarse_slide_is_refused(measure):
+    with pytest.raises(GliomaError, match="too coarse"):
+        measure(section(8), 8)
+
+
+@pytest.mark.parametrize("mpp", [0.5, 2])
+def test_the_quick_count_puts_nuclei_in_their_fields(mpp):
+    centres = CENTRES[CENTRES[:, 0] + 2 * CENTRES[:, 1] < 600]
+    expected = np.histogram2d(centres[:, 1], centres[:, 0], 4, [(0, SIDE), (0, SIDE)])[0]
+    assert count_nuclei(section(mpp, centres), mpp, 4) == pytest.approx(expected, rel=0.2, abs=2.5)
+    assert not count_nuclei(glass(320, 320), mpp, 10).any()
+
+
+def test_the_quick_count_agrees_with_the_full_one_on_a_real_slide(real_data):
+    with open_slide(real_data / "slides" / "pilocytic-40x.svs") as slide:
+        box = np.array([500, 800, 1140, 1440]) / slide.mpp
+        quick = count_nuclei(slide.read(tuple(box), (320, 320)), 2, 10).sum()
+        assert quick == pytest.approx(len(find_nuclei(slide, shapely.box(*box))), rel=0.1)
+
+
+def test_marked_nuclei_are_found(real_data):
+    fields = read_fields(real_data / "nuclei" / "nuclei.csv")
+    result = scores(fields, [field.found for field in fields])
+    assert result["F1, pooled"] > 0.865 and result["Median count error"] < 0.07
