@@ -1,8 +1,8 @@
 """One reader's review of one slide on disk, shared safely between windows and processes.
 
 No file is ever changed. An edit is a small new file, which takes no lock and does not wait for the disk, and which a
-kill cannot take back. Once the edits pause, a background thread writes the whole review under a new name, waits for
-the disk, and deletes the files that went into it. A file that cannot be read is left alone until it can.
+kill cannot take back; a background thread then forces it onto the disk. Once the edits pause, another writes the whole
+review under a new name and deletes the files that went into it. A file that cannot be read is left alone until it can.
 """
 
 import hashlib
@@ -88,6 +88,7 @@ class Store:
         self._parsed[name, None] = name, file
         if before is known.findings:  # The next `load` need not go through every edit again.
             self._contents = replace(known, listing=known.listing | {name: None}, findings=after)
+        threading.Thread(target=_sync, args=(self.folder / name,), daemon=True).start()
         self._compact_after(0 if (len(known.listing) + 1) % MOST_EDITS == 0 else PAUSE_SECONDS)
 
     def compact(self) -> None:
@@ -191,6 +192,12 @@ class Store:
     def _cannot_write(self, error: OSError) -> str:
         cause = error.strerror or error
         return f"Could not write in {self.folder}: {cause}. Check that the folder is writable and has free space."
+
+
+def _sync(path: Path) -> None:
+    """The file may have been compacted already. If the disk fails, the compaction reports it."""
+    with suppress(OSError), path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def _new_name(kind: str, nanoseconds: int) -> str:

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import queue
 import shutil
 import threading
 
@@ -50,24 +51,23 @@ def full(*_):
 def test_a_keystroke_writes_a_small_file_and_waits_for_neither_disk_nor_lock(monkeypatch):
     review = compacted(*(square(left) for left in range(1000)))
     (whole,) = saved_files()
-    monkeypatch.setattr(os, "fsync", lambda _: pytest.fail("it waited for the disk"))
+    synced_by = queue.Queue()
+    monkeypatch.setattr(os, "fsync", lambda _: synced_by.put(threading.current_thread()))
     with FileLock(whole.with_name("lock")):
         review.update(review.rois[500].id, note="m")
-    (edit,) = saved_files("edit-*")
-    assert edit.stat().st_size < 2000
+        (edit,) = saved_files("edit-*")
+        assert edit.stat().st_size < 2000
     assert (review.save_error, Review(SLIDE).rois) == (None, review.rois)
-    monkeypatch.undo()
+    assert synced_by.get(timeout=30) is not threading.current_thread()
 
 
 def test_another_thread_compacts_once_the_edits_pause(monkeypatch):
-    synced, threads = threading.Event(), []
     monkeypatch.setattr(store, "PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(os, "fsync", lambda _: (threads.append(threading.current_thread()), synced.set()))
     (review := Review(SLIDE)).add(square())
-    assert synced.wait(30)
-    review.close()
-    assert len(threads) == len(saved_files()) == 1
-    assert threads[0] is not threading.current_thread()
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.join()
+    assert [path.name.split("-")[0] for path in saved_files()] == ["review"]
     assert Review(SLIDE).rois == review.rois
 
 
