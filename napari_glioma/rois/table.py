@@ -17,8 +17,5 @@ def text_columns(roi: Roi) -> dict[str, str | float]:
     )
 
 
-describe = text_columns
-
-
 def write_table(path: Path, rows: Sequence[Row]) -> None:
     write_csv(path, rows, _WORDS)
