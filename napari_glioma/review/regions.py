@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import shapely
-
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.review.editor import Editor
 from napari_glioma.review.findings import Findings, is_untouched
@@ -27,9 +25,6 @@ class RegionEditor(Editor):
 
     def colour(self, roi: Roi) -> str:
         return self._annotations.colour(roi)
-
-    def artefacts(self) -> shapely.Geometry | None:
-        return self._annotations.artefacts()
 
     def change(self, put: Iterable[Roi] = (), remove: Iterable[str] = ()) -> None:
         """Add or replace the regions in `put`, and remove those with the ids in `remove`, as one step."""

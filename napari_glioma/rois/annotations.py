@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
-import shapely
 from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass as validated
 
@@ -58,11 +57,6 @@ class Annotations:
     def colour(self, roi: Roi) -> str:
         """The colour of its class. Only a confirmed region wears one."""
         return _UNCONFIRMED.get(roi.status) or self._colours.get(roi.class_name, _UNCLASSIFIED)
-
-    def artefacts(self) -> shapely.Geometry | None:
-        """Everything that is marked as artefact, as one geometry."""
-        marked = [roi.geometry for roi in self.rois if roi.is_artefact]
-        return shapely.union_all(marked) if marked else None
 
     @cached_property
     def _colours(self) -> dict[str, str]:

@@ -22,12 +22,12 @@ _JAVA_OBJECTS = b"\xac\xed"
 _HALO_TILE = 256
 
 
-def read_annotations(path: str | Path, origin: Corner = (0, 0), *, slide: SlideFrame | None = None) -> Annotations:
+def read_annotations(path: str | Path, *, slide: SlideFrame | None = None) -> Annotations:
     """Read the file at `path`, in any of the dialects, which are told apart by content.
 
-    With `slide`, the positions are that slide's. Without it, `origin` is the corner that GeoJSON counts from.
+    With `slide`, the positions are that slide's. Without it, they are the file's own.
     """
-    bounds, scanned = (slide.bounds_origin, slide.scanned_origin) if slide else (origin, origin)
+    bounds, scanned = (slide.bounds_origin, slide.scanned_origin) if slide else ((0, 0), (0, 0))
     try:
         annotations, origin = _read(read_unpacked(Path(path)), bounds, scanned)
         with reading("a position"):
@@ -44,24 +44,24 @@ def write_annotations(
     format: str | None = None,
     *,
     slide: SlideFrame | None = None,
-    origin: Corner = (0, 0),
     spacing: tuple[float, float] | None = None,
     measurements: Mapping[str, Mapping[str, float]] | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write `annotations` to `path` in one of `FORMATS`, by default the extension's.
 
-    With `slide`, the file says which slide it belongs to. Without it, `origin` is the corner that GeoJSON counts from
-    and `spacing` is the µm/px. Only GeoJSON holds `measurements`, which are by region id. An existing file is replaced
-    only if `overwrite` is set.
+    With `slide`, the file says which slide it belongs to. Without it, `spacing` gives ImageScope the µm/px. Only
+    GeoJSON holds `measurements`, which are by region id. An existing file is replaced only if `overwrite` is set.
     """
     path = destination(path, overwrite)
     if slide:
-        origin, spacing = slide.bounds_origin, slide.spacing
+        spacing = slide.spacing
         annotations = replace(annotations, slide_ids=frozenset([slide.pixel_id]))
     match format or _BY_EXTENSION.get(path.suffix.lower()):
         case "geojson":
-            text = geojson.write(into_file(annotations, origin, slide), measurements or {})
+            text = geojson.write(
+                into_file(annotations, slide.bounds_origin if slide else (0, 0), slide), measurements or {}
+            )
         case "asap":
             text = asap.write(into_file(annotations, (0, 0), slide))
         case "imagescope":

@@ -89,10 +89,6 @@ class Roi:
         """What a person has said of the tissue here. A region that is not confirmed says nothing."""
         return tissue_type(self.class_name) if self.status == "confirmed" else None
 
-    @property
-    def is_artefact(self) -> bool:
-        return self.tissue_type == "artefact"
-
     @cached_property
     def is_area(self) -> bool:
         return self.geometry.area > 0

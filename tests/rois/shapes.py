@@ -1,5 +1,7 @@
 """Regions for property tests."""
 
+from types import SimpleNamespace
+
 from hypothesis import strategies as st
 
 from napari_glioma.rois import Roi
@@ -42,3 +44,8 @@ def rois(draw):
 def square(left=0, top=0, side=100, **fields):
     corners = [(left, top), (left + side, top), (left + side, top + side), (left, top + side)]
     return Roi("rectangle", corners, **fields)
+
+
+def a_slide(**facts):
+    plain = {"width": 2000, "height": 3000, "spacing": (1, 1), "pixel_id": "a" * 32, "from_stored": (1, 0, 0, 1, 0, 0)}
+    return SimpleNamespace(**(plain | {"bounds_origin": (0, 0), "scanned_origin": (0, 0)} | facts))

@@ -4,7 +4,6 @@ import gzip
 import json
 import math
 import zipfile
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,7 +26,7 @@ from napari_glioma.rois import (
     stable_id,
     write_annotations,
 )
-from tests.rois.shapes import rois, square
+from tests.rois.shapes import a_slide, rois, square
 
 SQUARE = json.dumps(shapely.geometry.mapping(shapely.box(0, 0, 10, 10))).encode()
 
@@ -40,11 +39,6 @@ def file(tmp_path_factory):
 def read(file, content, **options):
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
     return read_annotations(file, **options)
-
-
-def a_slide(**facts):
-    plain = {"width": 2000, "height": 3000, "spacing": (1, 1), "pixel_id": "a" * 32, "from_stored": (1, 0, 0, 1, 0, 0)}
-    return SimpleNamespace(**(plain | {"bounds_origin": (0, 0), "scanned_origin": (0, 0)} | facts))
 
 
 def layer(*regions):

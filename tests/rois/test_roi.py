@@ -73,7 +73,7 @@ def test_geometry_survives_becoming_vertices(roi):
 def test_only_confirmed_regions_wear_their_class_colour_or_count_as_artefact():
     marked = [square(class_name="Artefact", status=status) for status in ("confirmed", "suggested", "rejected")]
     annotations = Annotations((*marked[1:], square(200, class_name="artifact")))
-    assert annotations.artefacts().equals(shapely.box(200, 0, 300, 100))
+    assert [roi.tissue_type for roi in annotations.rois] == [None, None, "artefact"]
     assert annotations.colour(marked[0]) == STANDARD_CLASSES[-1].colour
     assert len({annotations.colour(roi) for roi in marked}) == 3
 

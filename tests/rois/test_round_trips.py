@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.rois import FORMATS, Annotations, Roi, RoiClass, read_annotations, write_annotations
 from napari_glioma.rois.geometry import snap
-from tests.rois.shapes import rois, square
+from tests.rois.shapes import a_slide, rois, square
 
+CROPPED = a_slide(bounds_origin=(1000, 2000))
 ROTATED = [(0, 0), (300, 400), (220, 460), (-80, 60)]
 
 
@@ -32,8 +33,8 @@ def words(roi):
 @pytest.mark.parametrize("format", FORMATS)
 @given(st.lists(rois(), max_size=4))
 def test_words_and_places_survive(file, format, drawn):
-    written(file, format, *drawn, origin=(1000, 2000))
-    annotations = read_annotations(file, (1000, 2000))
+    written(file, format, *drawn, slide=CROPPED)
+    annotations = read_annotations(file, slide=CROPPED)
     back = {roi.id: roi for roi in annotations.rois}
     assert (len(back), annotations.warnings) == (len(drawn), ())
     for roi in drawn:
@@ -84,9 +85,9 @@ def test_only_an_upright_ellipse_is_flagged_as_one(file):
 
 def test_only_geojson_counts_from_the_scanned_bounds(file):
     point = Roi("point", [(1010, 2020)])
-    assert '"coordinates":[10.0,20.0]' in written(file, "geojson", point, origin=(1000, 2000))
+    assert '"coordinates":[10.0,20.0]' in written(file, "geojson", point, slide=CROPPED)
     for format in ("asap", "imagescope"):
-        assert 'X="1010.00" Y="2020.00"' in written(file, format, point, origin=(1000, 2000))
+        assert 'X="1010.00" Y="2020.00"' in written(file, format, point, slide=CROPPED)
 
 
 @pytest.mark.parametrize("format", FORMATS)
