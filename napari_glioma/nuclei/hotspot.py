@@ -76,7 +76,8 @@ def _best_piece(nuclei: NDArray[np.float64], usable: NDArray[np.bool_], size: in
     radius = min(round(math.sqrt(size) / 2), max(nuclei.shape))
     around = window_sums(np.pad(nuclei, radius), radius)[radius:, radius:][: len(nuclei), : nuclei.shape[1]]
     density = window_sums(nuclei, 1) / np.maximum(window_sums(usable, 1), 1)
-    untried, pieces = usable.copy(), []
+    untried = usable.copy()
+    pieces: list[NDArray[np.intp]] = []
     while untried.any() and len(pieces) < _STARTS:
         row, column = np.unravel_index(np.where(untried, around, -1).argmax(), nuclei.shape)
         pieces.append(_grow((int(row), int(column)), density, usable, size))
