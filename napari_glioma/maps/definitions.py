@@ -113,7 +113,7 @@ def _predictions(source: MapSource, choice: MapChoice) -> MapLayer:
 def _use(source: MapSource, choice: MapChoice) -> MapLayer:
     fields, uses = source.maps.all_uses()
     present, values = np.unique(uses, return_inverse=True)
-    voting = "Votes" if source.called else "Usable"
+    voting = "Votes" if source.called else "Passes the checks"
     swatches = {
         voting if use is Use.VOTES else use.label.capitalize(): colours.USES[use] for use in map(Use, present.tolist())
     }
@@ -151,7 +151,7 @@ def _ranked(values: NDArray, among: NDArray[np.bool_]) -> NDArray[np.float32]:
 def _on_attended_tissue(maps: Maps, attention: Attention, values: NDArray) -> NDArray[np.float32]:
     """One scale's values on the finest fields, so that a coarse field colours neither glass nor left-out tissue."""
     spread = np.append(values, np.nan)[attention.fields.holding(maps.finest)]
-    return np.where(maps.attention[-1].attended, spread, np.nan).astype(np.float32)
+    return np.where(maps.attention[-1].attended & maps.usable, spread, np.nan).astype(np.float32)
 
 
 MAPS = {

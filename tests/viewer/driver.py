@@ -120,6 +120,7 @@ class Driver:
         self.settle()
 
     def screenshot(self):
+        turn()
         self.viewer.screenshot(flash=False)  # napari chooses what to read only after it has drawn a frame.
         return self.viewer.screenshot(flash=False)[..., :3]
 
@@ -130,4 +131,5 @@ class Driver:
 
     @property
     def maps(self):
+        turn()
         return [layer.title for layer in self.canvas.maps.visible]

@@ -23,7 +23,8 @@ class MapLayers:
         self._adapter, self._own, self._slides, self._display = adapter, own, session.slides, session.display
         self._painted: dict[LayerKey, MapLayer] = {}
         self._unpinning = adapter.timer(0, self._unpin_deleted)
-        self._display.changed.connect(self._show)
+        self._painting = adapter.timer(0, self._show)
+        self._display.changed.connect(self._on_display)
         self._display.faded.connect(self._fade)
         adapter.on_event(adapter.viewer.layers.events.removed, self._on_removed)
 
@@ -41,6 +42,13 @@ class MapLayers:
             self._adapter.on(layer.events.visible, self.changed.emit)
         self._own.add(self.layers[key], Depth.MAP)
         return self.layers[key]
+
+    def _on_display(self) -> None:
+        """Changes that come together are painted once. A map whose result has gone is taken off at once."""
+        if self._display.maps is None:
+            self._show()
+        else:
+            self._painting.start()
 
     def _show(self) -> None:
         before, self._painted = self._painted, {}

@@ -55,9 +55,10 @@ class OwnLayers:
 
     def measure_in(self, units: tuple[str, str]) -> None:
         """For all layers at once, since napari warns if it draws them in between."""
-        self._units = units
-        for layer in self._depths:
-            layer.units = units
+        if units != self._units:
+            self._units = units
+            for layer in self._depths:
+                layer.units = units
 
     def discard(self, layer: Layer) -> None:
         """Hide a layer now, and remove it a little later, with any others."""

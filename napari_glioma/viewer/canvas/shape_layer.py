@@ -11,7 +11,7 @@ from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas import outlines
 from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
-from napari_glioma.viewer.canvas.slide_layer import placement
+from napari_glioma.viewer.canvas.slide_layer import place, placement
 
 MOST_LABELS = 300
 
@@ -39,7 +39,7 @@ class ShapeLayer:
 
     def attach(self) -> None:
         """Lay the layer over the open slide, also if it had been deleted."""
-        self.layer.scale = placement(self._slides.spacing)["scale"]
+        place(self.layer, {"scale": placement(self._slides.spacing)["scale"]})
         self._own.add(self.layer, self._depth)
         self._rescale()
 

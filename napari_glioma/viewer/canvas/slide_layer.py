@@ -28,13 +28,13 @@ def placement(
     return {
         "scale": tuple((world * size)[::-1]),
         "translate": tuple((world * (origin + np.divide(size, 2)))[::-1]),
-        "units": ("um", "um") if spacing else ("pixel", "pixel"),
+        "units": ("micrometer", "micrometer") if spacing else ("pixel", "pixel"),
     }
 
 
 def place(layer: napari.layers.Layer, where: dict[str, Any]) -> None:
     for key, value in where.items():
-        if key == "units" or tuple(getattr(layer, key)) != value:  # Each change redraws the layer.
+        if tuple(getattr(layer, key)) != value:  # Each change redraws the layer.
             setattr(layer, key, value)
 
 
