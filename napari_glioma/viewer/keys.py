@@ -7,7 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtGui import QKeyEvent, QKeySequence
+from qtpy.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
@@ -108,22 +108,27 @@ class Shortcuts(QObject):
             adapter.undo.callback(shortcut.setEnabled, False)
         layers = adapter.viewer.layers
         for event in (layers.selection.events.changed, layers.events.inserted, layers.events.removed):
-            adapter.on(event, self._follow_selection)
-        self._follow_selection()
+            adapter.on(event, self._switch)
+        self._switch()
         for box in self._text_boxes:
             box.installEventFilter(self)
+            adapter.undo.callback(box.removeEventFilter, self)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        """On some systems a text box would claim Ctrl+E or Ctrl+P for moving its cursor."""
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            return QKeySequence(event.keyCombination()) in map(QKeySequence, WHILE_TYPING)
+        """The events of our text boxes."""
+        if isinstance(event, QFocusEvent):
+            self._switch()
+        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            # On some systems the box would claim Ctrl+E or Ctrl+P for moving its cursor.
+            control = event.modifiers() == Qt.KeyboardModifier.ControlModifier
+            return control and f"Ctrl+{QKeySequence(event.key()).toString()}" in WHILE_TYPING
         return False
 
-    def _follow_selection(self) -> None:
+    def _switch(self) -> None:
         """A shortcut that is off leaves its key to napari."""
-        active = self._own.active
-        for shortcut in self._shortcuts.values():
-            shortcut.setEnabled(active)
+        active, typing = self._own.active, QApplication.focusWidget() in self._text_boxes
+        for key, shortcut in self._shortcuts.items():
+            shortcut.setEnabled(active or (typing and key in WHILE_TYPING))
 
     def _press(self, key: str, action: Callable[[], object]) -> None:
         """A text box keeps its letters by itself, but would let through such keys as Page Down."""

@@ -34,7 +34,7 @@ class ReviewsWindow(widgets.Window):
         else:
             self._session.notices.inform("Open the slide first, and then attach a review to it.")
 
-    def _choices(self, _: ComboBox) -> list[tuple[str, int]]:
+    def _choices(self, _: object) -> list[tuple[str, int]]:
         """They are numbered, because magicgui takes choices with the same caption for one."""
         return [(f"{index + 1}. {each.summary}", index) for index, each in enumerate(self._found)]
 
