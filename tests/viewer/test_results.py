@@ -191,6 +191,7 @@ def look():
         QTimer.singleShot(50, look)
 
 
+get_settings().application.first_time = False  # As any napari window sets it.
 settings, run = get_settings().model_dump(), napari.run
 napari.run = lambda: (QTimer.singleShot(0, look), run())
 launch([synthetic_slide()], analyse=True, known_glioma=True)
