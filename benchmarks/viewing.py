@@ -133,7 +133,8 @@ def analysing(slide: Path) -> dict[str, float]:
 
     began = time.perf_counter()
     session.slides.open(slide)
-    wait(lambda: maps.visible)
+    wait(lambda: maps.visible or not session.runner.busy)
+    pause(0)
     draw(viewer)
     reopening = time.perf_counter() - began
     viewer.close()
