@@ -5,6 +5,7 @@ from napari_glioma.result.fields import Fields
 from napari_glioma.result.maps import Attention, ClassMap, Maps, ranks
 from napari_glioma.result.prediction import Prediction, TaskResult, combine
 from napari_glioma.result.storage import load_analysis, recall, remember, save_analysis
+from napari_glioma.result.taught import TaughtClasses
 from napari_glioma.result.use import Marks, Use
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Prediction",
     "Provenance",
     "TaskResult",
+    "TaughtClasses",
     "Use",
     "combine",
     "load_analysis",

@@ -65,6 +65,8 @@ class Maps:
     """The finest fields that the file could not give. They are in no other map."""
     inked: Fields
     """The finest fields under pen, or with another stain than H&E. They too are in no other map."""
+    nuclei: NDArray[np.float32] | None = None
+    """(n,): how many nuclei each finest field holds. Results of format version 1 have no counts."""
 
     @property
     def voting(self) -> NDArray[np.bool_]:

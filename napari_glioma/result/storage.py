@@ -1,12 +1,16 @@
 """An analysis as one .npz file: plain arrays and a JSON header."""
 
+import hashlib
 import json
 import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import shapely
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write, cache_folder, claim, prune
@@ -18,7 +22,7 @@ from napari_glioma.result.analysis import Analysis, Provenance
 from napari_glioma.result.fields import Fields
 from napari_glioma.result.maps import Attention, Maps
 from napari_glioma.result.prediction import Prediction
-from napari_glioma.result.use import Use
+from napari_glioma.result.use import Marks, Use
 
 FORMAT_VERSION = 2
 _MOST_REMEMBERED_BYTES = 2 * 2**30
@@ -31,7 +35,9 @@ class _Grid(Record):
     shape: tuple[int, int]
 
 
-class _Header(Record):
+class Header(Record):
+    """All of an analysis but its maps."""
+
     format_version: int
     provenance: Provenance
     tasks: tuple[Task, ...]
@@ -42,7 +48,7 @@ class _Header(Record):
 def save_analysis(analysis: Analysis, path: Path) -> None:
     """Write `analysis` to the `.npz` file at `path`."""
     maps = analysis.maps
-    header = _Header(
+    header = Header(
         format_version=FORMAT_VERSION,
         provenance=analysis.provenance,
         tasks=analysis.tasks,
@@ -51,6 +57,7 @@ def save_analysis(analysis: Analysis, path: Path) -> None:
     )
     arrays: dict[str, Any] = {"unfamiliar": maps.unfamiliar, "tissue": maps.tissue, "use": maps.use}
     arrays |= {"unreadable": maps.unreadable.cells, "inked": maps.inked.cells}
+    arrays |= {} if maps.nuclei is None else {"nuclei": maps.nuclei}
     for i, each in enumerate(maps.attention):
         arrays |= {f"cells_{i}": each.fields.cells, f"attention_{i}": each.weights, f"variance_{i}": each.variance}
     arrays |= {f"instances_{i}": maps.instances[task.name] for i, task in enumerate(analysis.tasks)}
@@ -60,60 +67,84 @@ def save_analysis(analysis: Analysis, path: Path) -> None:
 
 def load_analysis(path: str | Path) -> Analysis:
     """The analysis in the `.npz` file at `path`, which any release up to this one may have written."""
-    try:
-        with Path(path).open("rb") as file, np.load(file) as archive:
-            arrays = dict(archive)
-            stored = json.loads(arrays["header"].item())
-            if stored["format_version"] > FORMAT_VERSION:
-                raise GliomaError(f"{path} was written by a newer napari-glioma. Upgrade to open it.")
-            header = _Header.model_validate(stored)
-            if header.format_version == 1:
-                arrays |= {"use": arrays["unfamiliar"] * np.uint8(Use.UNFAMILIAR), "inked": np.empty((0, 2), np.int32)}
-            attention = tuple(
-                Attention(
-                    Fields(**dict(grid), cells=arrays[f"cells_{i}"]), arrays[f"attention_{i}"], arrays[f"variance_{i}"]
-                )
-                for i, grid in enumerate(header.grids)
+    with _opened(path) as (header, archive):
+        arrays = dict(archive)
+        if header.format_version == 1:
+            arrays |= {"use": arrays["unfamiliar"] * np.uint8(Use.UNFAMILIAR), "inked": np.empty((0, 2), np.int32)}
+        attention = tuple(
+            Attention(
+                Fields(**dict(grid), cells=arrays[f"cells_{i}"]), arrays[f"attention_{i}"], arrays[f"variance_{i}"]
             )
-            maps = Maps(
-                attention=attention,
-                instances={task.name: arrays[f"instances_{i}"] for i, task in enumerate(header.tasks)},
-                use=arrays["use"],
-                tissue=arrays["tissue"],
-                unreadable=Fields(**dict(header.grids[-1]), cells=arrays["unreadable"]),
-                inked=Fields(**dict(header.grids[-1]), cells=arrays["inked"]),
-            )
-    except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, BadZipFile, zlib.error) as error:
-        raise GliomaError(f"{path} is not a whole analysis file. Analyse the slide again.") from error
-    return Analysis(header.provenance, header.tasks, header.prediction.worded(header.tasks), maps)
+            for i, grid in enumerate(header.grids)
+        )
+        maps = Maps(
+            attention=attention,
+            instances={task.name: arrays[f"instances_{i}"] for i, task in enumerate(header.tasks)},
+            use=arrays["use"],
+            tissue=arrays["tissue"],
+            unreadable=Fields(**dict(header.grids[-1]), cells=arrays["unreadable"]),
+            inked=Fields(**dict(header.grids[-1]), cells=arrays["inked"]),
+            nuclei=arrays.get("nuclei"),
+        )
+    return Analysis(header.provenance, header.tasks, header.prediction, maps)
 
 
-def remember(analysis: Analysis) -> None:
-    """Keep an analysis as its slide's latest, for `recall`. One that rests on a review's marks is not kept."""
-    if analysis.prediction.known_glioma or (analysis.maps.use == Use.MARKED).any():
+def load_header(path: Path) -> Header:
+    """As `load_analysis`, without the time that the maps take."""
+    with _opened(path) as (header, _):
+        return header
+
+
+def remember(analysis: Analysis, marks: Marks | None = None) -> None:
+    """Keep an analysis as its slide's latest with these `marks`. One that rests on regions is kept only with them."""
+    if marks is None and (analysis.maps.use == Use.MARKED).any():
         return
-    path = _latest(analysis.provenance.slide_fingerprint)
+    path = remembered_at(analysis.provenance.slide_fingerprint, marks or Marks(analysis.prediction.known_glioma))
     claim(path.parent)
     save_analysis(analysis, path)
     prune(path.parents[1], _MOST_REMEMBERED_BYTES, keep={path.parent})
 
 
 def recall(
-    slide_fingerprint: str, spacing: tuple[float, float] | None, model_fingerprint: str | None = None
+    slide_fingerprint: str,
+    spacing: tuple[float, float] | None,
+    model_fingerprint: str | None = None,
+    marks: Marks | None = None,
 ) -> Analysis | None:
-    """A slide's latest analysis, if analysing it now would give the same.
+    """A slide's latest analysis with these `marks`, or with none, if analysing it now would give the same.
 
     It must have been made by this version, at this `spacing` and, if `model_fingerprint` is given, by that model. One
     with unreadable tissue is never recalled, because the tissue may read next time.
     """
+    marks = marks or Marks()
     try:
-        analysis = load_analysis(_latest(slide_fingerprint))
+        analysis = load_analysis(remembered_at(slide_fingerprint, marks))
     except GliomaError:
         return None
     made = analysis.provenance
     same = made.spacing == spacing and model_fingerprint in (None, made.model_fingerprint) and is_current(made.versions)
+    same &= analysis.prediction.known_glioma == marks.known_glioma
     return analysis if same and not len(analysis.maps.unreadable) else None
 
 
-def _latest(slide_fingerprint: str) -> Path:
-    return cache_folder() / "results" / slide_fingerprint / "analysis.npz"
+def remembered_at(slide_fingerprint: str, marks: Marks) -> Path:
+    """Where the slide's latest analysis with these marks lies, if there is one."""
+    name = "on-their-word" if marks.known_glioma else "analysis"
+    shapes = marks.left_out, marks.tumour if marks.known_glioma else None
+    if any(shapes):
+        outlines = [shapely.normalize(each).wkb if each else b"" for each in shapes]
+        name += "-" + hashlib.sha256(b"|".join(outlines)).hexdigest()[:24]
+    return cache_folder() / "results" / slide_fingerprint / f"{name}.npz"
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[tuple[Header, Mapping[str, Any]]]:
+    try:
+        with Path(path).open("rb") as file, np.load(file) as archive:
+            stored = json.loads(archive["header"].item())
+            if stored["format_version"] > FORMAT_VERSION:
+                raise GliomaError(f"{path} was written by a newer napari-glioma. Upgrade to open it.")
+            header = Header.model_validate(stored)
+            yield header.model_copy(update={"prediction": header.prediction.worded(header.tasks)}), archive
+    except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, BadZipFile, zlib.error) as error:
+        raise GliomaError(f"{path} is not a whole analysis file. Analyse the slide again.") from error

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import pytest
+from shapely import box
 
 from napari_glioma.core import preprocessing
-from napari_glioma.result import Use, recall, remember
+from napari_glioma.result import Marks, Use, recall, remember
 from tests.analyses import random_analysis
 
 SLIDE, SPACING = "0" * 32, (1.0, 1.0)
@@ -25,9 +26,13 @@ def test_another_models_result_and_a_partial_one_are_not_recalled():
     assert recall(SLIDE, SPACING) is None
 
 
-def test_a_result_that_rests_on_marks_is_not_kept():
+def test_a_result_that_rests_on_marks_is_recalled_only_with_them():
     analysis = random_analysis()
     remember(replace(analysis, prediction=analysis.prediction.model_copy(update={"known_glioma": True})))
     analysis.maps.use[0] = Use.MARKED
     remember(analysis)
+    remember(analysis, Marks(left_out=box(0, 0, 9, 9)))
     assert recall(SLIDE, SPACING) is None
+    assert recall(SLIDE, SPACING, marks=Marks(known_glioma=True)).prediction.known_glioma
+    assert recall(SLIDE, SPACING, marks=Marks(tumour=box(0, 0, 5, 5), left_out=box(0, 0, 9, 9).reverse()))
+    assert recall(SLIDE, SPACING, marks=Marks(left_out=box(0, 0, 9, 10))) is None

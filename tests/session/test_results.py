@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from napari_glioma.result import Marks, TaskResult, Use, remember
-from napari_glioma.result.storage import _latest, save_analysis
+from napari_glioma.result.storage import remembered_at, save_analysis
 from napari_glioma.review import Review
 from napari_glioma.rois import Annotations, write_annotations
 from napari_glioma.session import words
@@ -123,7 +123,9 @@ def test_the_pathologists_word_brings_a_call_that_says_so_and_undo_takes_it_back
 def test_a_stored_result_that_rests_on_a_word_is_never_shown_without_it(session, slides, models):
     models.withheld = True
     remember(plain := stored(slides[0], withheld=True))
-    save_analysis(Examination(plain).given(Marks(known_glioma=True)), _latest(plain.provenance.slide_fingerprint))
+    save_analysis(
+        Examination(plain).given(Marks(known_glioma=True)), remembered_at(plain.provenance.slide_fingerprint, Marks())
+    )
     seen = set()
     session.analyser.changed.connect(lambda: seen.add(session.text.headline))
     session.open(slides[0])
