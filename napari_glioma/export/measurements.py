@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+from numpy.typing import NDArray
+
 from napari_glioma.export.verdict import regions_to_show, verdict
-from napari_glioma.result import Analysis, Prediction
+from napari_glioma.result import Analysis, Maps, Prediction, Use
 from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 
@@ -36,6 +39,8 @@ def model_measurements(
                 means = maps.instances[task.name][inside & voting].mean(0)
                 values |= {f"mean_probability: {task.name} {c}": p for c, p in zip(task.classes, means, strict=True)}
         numbers = {name: value.item() for name, value in values.items()}
+        if (density := cellularity(maps, inside)) is not None:
+            numbers["nuclei_per_mm2"] = round(density)
         if roi.id in alone and alone[roi.id].status == "called":
             for name, result in alone[roi.id].tasks.items():
                 numbers |= {f"probability_alone: {name} {c}": p for c, p in result.probabilities.items()}
@@ -43,3 +48,10 @@ def model_measurements(
             numbers["known_glioma"] = 1
         measured[roi.id] = {name: round(value, 5) for name, value in numbers.items()}
     return measured
+
+
+def cellularity(maps: Maps, chosen: NDArray[np.bool_]) -> float | None:
+    """Nuclei per mm² of tissue in the chosen fields, other than those that are too blurred to count in."""
+    chosen = chosen & (maps.use != Use.OUT_OF_FOCUS)
+    tissue_mm2 = maps.tissue[chosen].sum() * maps.finest.scale.field_um**2 / 1e6
+    return float(maps.nuclei[chosen].sum() / tissue_mm2) if maps.nuclei is not None and tissue_mm2 else None

@@ -19,10 +19,11 @@ from napari_glioma.rois import (
     write_annotations,
 )
 from napari_glioma.rois.placement import ANOTHER_SLIDE
-from napari_glioma.rois.table import text_columns, write_table
+from napari_glioma.rois.table import Row, text_columns, write_table
 
-if TYPE_CHECKING:  # Converting a file needs neither, and they are slow to import.
+if TYPE_CHECKING:  # Converting a file needs none of them, and they are slow to import.
     from napari_glioma.result import Analysis, Prediction
+    from napari_glioma.review import CountingFrame
     from napari_glioma.slide import Slide
 
 EXPORT_FORMATS = (*FORMATS, "csv")
@@ -35,31 +36,41 @@ def export_regions(
     analysis: "Analysis | None" = None,
     *,
     region_calls: "Mapping[str, Prediction] | None" = None,
+    frames: "Sequence[CountingFrame]" = (),
     format: str | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write `annotations` to `path` in one of `EXPORT_FORMATS`, by default the extension's.
 
     GeoJSON and CSV carry measurements: sizes from `slide`, the model's numbers from `analysis`, and its call on each
-    region alone from `region_calls`, by region id. An existing file is replaced only if `overwrite` is set.
+    region alone from `region_calls`, by region id. The review's counting `frames` come with their counts. An existing
+    file is replaced only if `overwrite` is set.
     """
     path = destination(path, overwrite)
-    measured = _sizes(annotations.rois, slide.spacing if slide else None)
-    if slide and analysis:
-        from napari_glioma.export.measurements import model_measurements
-
-        for key, values in model_measurements(slide, annotations, analysis, region_calls).items():
-            measured[key] |= values
-    if (format or path.suffix.lower().removeprefix(".")) != "csv":
-        write_annotations(path, annotations, format, slide=slide, measurements=measured, overwrite=overwrite)
+    if (format or path.suffix.lower().removeprefix(".")) == "csv":
+        write_table(path, region_rows(slide, annotations, analysis, region_calls, frames))
         return
-    centres = shapely.get_coordinates(shapely.centroid(geometries(annotations.rois))).round(2).tolist()
+    measured = _measurements(slide, annotations, analysis, region_calls) | _counts(frames, slide)
+    drawn = replace(annotations, rois=(*annotations.rois, *(roi for frame in frames for roi in frame.as_regions())))
+    write_annotations(path, drawn, format, slide=slide, measurements=measured, overwrite=overwrite)
+
+
+def region_rows(
+    slide: "Slide | None",
+    annotations: Annotations,
+    analysis: "Analysis | None" = None,
+    region_calls: "Mapping[str, Prediction] | None" = None,
+    frames: "Sequence[CountingFrame]" = (),
+) -> list[Row]:
+    """A row for each region, and one for each counting frame. The arguments are those of `export_regions`."""
+    measured = _measurements(slide, annotations, analysis, region_calls) | _counts(frames, slide)
+    rois = (*annotations.rois, *(frame.as_regions()[0] for frame in frames))
+    centres = shapely.get_coordinates(shapely.centroid(geometries(rois))).round(2).tolist()
     slide_id = slide.pixel_id if slide else annotations.slide_id
-    rows = [
+    return [
         {**text_columns(roi), "x_px": x, "y_px": y, **measured[roi.id], "slide_id": slide_id}
-        for roi, (x, y) in zip(annotations.rois, centres, strict=True)
+        for roi, (x, y) in zip(rois, centres, strict=True)
     ]
-    write_table(path, rows)
 
 
 def convert(
@@ -85,6 +96,32 @@ def convert(
         )
     export_regions(target, slide, annotations, format=format, overwrite=overwrite)
     return replace(annotations, warnings=(*found, *annotations.warnings))
+
+
+def _measurements(
+    slide: "Slide | None",
+    annotations: Annotations,
+    analysis: "Analysis | None",
+    region_calls: "Mapping[str, Prediction] | None",
+) -> dict[str, dict[str, float]]:
+    measured = _sizes(annotations.rois, slide.spacing if slide else None)
+    if slide and analysis:
+        from napari_glioma.export.measurements import model_measurements
+
+        for key, values in model_measurements(slide, annotations, analysis, region_calls).items():
+            measured[key] |= values
+    return measured
+
+
+def _counts(frames: "Sequence[CountingFrame]", slide: "Slide | None") -> dict[str, dict[str, float]]:
+    spacing = slide.spacing if slide else None
+    measured = _sizes([frame.as_regions()[0] for frame in frames], spacing)
+    for frame in frames:
+        for name, count in frame.findings().items():
+            measured[frame.id][f"count: {name}"] = count
+            if spacing:
+                measured[frame.id][f"per_mm2: {name}"] = round(frame.per_mm2(name, spacing), 3)
+    return measured
 
 
 def _sizes(rois: Sequence[Roi], spacing: tuple[float, float] | None) -> dict[str, dict[str, float]]:

@@ -1,28 +1,29 @@
-"""One printable page about a slide, with everything inside the file."""
+"""A printable document about a slide, with everything inside the file."""
 
 import base64
 import io
 from collections import Counter
-from collections.abc import Mapping
-from datetime import date
-from functools import cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
-import numpy as np
 import shapely
 from PIL import Image
 
-from napari_glioma import __version__
-from napari_glioma.core.files import write_text
-from napari_glioma.core.wording import ON_THEIR_WORD, percent
+from napari_glioma.core.wording import ON_THEIR_WORD
+from napari_glioma.export.measurements import cellularity
+from napari_glioma.export.pages import figures, write_page
 from napari_glioma.export.panels import Panels, draw_panels
-from napari_glioma.export.verdict import regions_to_show, tissue_in_words
+from napari_glioma.export.totals import areas_by_class, shares_looked_at, tissue_account
+from napari_glioma.export.verdict import cause, regions_to_show, tissue_in_words
 from napari_glioma.export.view import View
 from napari_glioma.maps import Gradient
 from napari_glioma.result import Analysis, Prediction
 from napari_glioma.rois import Annotations, Roi, destination
 from napari_glioma.slide import Slide
+
+if TYPE_CHECKING:  # A batch has no reviews, and is spared their imports.
+    from napari_glioma.review import Findings
 
 PICTURED_REGIONS = 30
 """Further regions are listed without a picture."""
@@ -38,16 +39,19 @@ def export_report(
     conclusion: str = "",
     *,
     region_calls: Mapping[str, Prediction] | None = None,
+    reviews: "Sequence[Findings]" = (),
+    case: str = "",
     overwrite: bool = False,
 ) -> None:
     """Write an HTML page about `slide` to `path`, which is replaced only with `overwrite`.
 
     It holds the `analysis`, the confirmed regions of `annotations` and the pathologist's `conclusion`. A call that was
     reached without the marks in `annotations` is not shown. `region_calls` holds, by region id, what the model makes of
-    that region alone.
+    that region alone. The first of `reviews` gives the reviewer, their diagnosis and their counts, and any further ones
+    are other readers' opinions. `case` is the name of the slide's case.
     """
     path = destination(path, overwrite)
-    write_report(path, draw_panels(slide, analysis, annotations), annotations, conclusion, region_calls)
+    write_report(path, draw_panels(slide, analysis, annotations), annotations, conclusion, region_calls, reviews, case)
 
 
 def write_report(
@@ -56,6 +60,8 @@ def write_report(
     annotations: Annotations | None = None,
     conclusion: str = "",
     region_calls: Mapping[str, Prediction] | None = None,
+    reviews: "Sequence[Findings]" = (),
+    case: str = "",
 ) -> None:
     slide, annotations = panels.view.slide, annotations or Annotations()
     confirmed = [roi for roi in annotations.rois if roi.status == "confirmed"]
@@ -63,31 +69,34 @@ def write_report(
         View.fitted(slide, roi.geometry.bounds, _REGION_SIZE, margin=0.08, least=_LEAST_REGION_UM)
         for roi in confirmed[:PICTURED_REGIONS]
     ]
-    page = _template().render(
+    analysis, review = panels.analysis, reviews[0] if reviews else None
+    write_page(
+        path,
+        "report.html",
         slide=slide,
-        analysis=panels.analysis,
-        panels=panels,
+        case=case,
+        review=review,
+        others=reviews[1:],
         conclusion=conclusion.strip(),
-        confirmed=confirmed,
-        region_calls=regions_to_show(panels.analysis, annotations, region_calls),
-        close_ups=[(view, Image.fromarray(view.read())) for view in views],
-        colour=annotations.colour,
-        statuses=Counter(roi.status for roi in annotations.rois),
+        analysis=analysis,
         on_their_word=ON_THEIR_WORD,
-        today=date.today(),
-        version=__version__,
+        region_calls=regions_to_show(analysis, annotations, region_calls),
+        tissue=tissue_account(analysis.prediction) if analysis else [],
+        cellularity=cellularity(analysis.maps, analysis.maps.usable) if analysis else None,
+        areas=areas_by_class(annotations, slide.spacing),
+        looked_at=shares_looked_at(slide, review.coverage) if review else {},
+        panels=panels,
+        confirmed=confirmed,
+        close_ups=[(view, Image.fromarray(view.read())) for view in views],
+        statuses=Counter(roi.status for roi in annotations.rois),
+        colour=annotations.colour,
+        cause=cause,
+        jpeg=_jpeg,
+        path_of=_outline,
+        size=_size,
+        stops=_stops,
+        tissue_in_words=tissue_in_words,
     )
-    write_text(path, page.encode(errors="replace").decode())  # A file name need not be Unicode.
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters |= {"jpeg": _jpeg, "outline": _outline, "percent": percent, "size": _size}
-    environment.filters |= {"stops": _stops, "tissue_in_words": tissue_in_words}
-    return environment.get_template("report.html")
 
 
 def _jpeg(picture: Image.Image) -> str:
@@ -110,5 +119,5 @@ def _outline(roi: Roi, view: View) -> str:
 
 def _size(roi: Roi, spacing: tuple[float, float] | None) -> str:
     if area := roi.area_mm2(spacing):
-        return f"{np.format_float_positional(area, 3, fractional=False, trim='-')} mm²"
+        return f"{figures(area)} mm²"
     return f"{length:,.0f} µm" if (length := roi.length_um(spacing)) else ""

@@ -70,6 +70,8 @@ def _columns(analysis: Analysis) -> dict[str, NDArray]:
     source, maps = MapSource.of(analysis), analysis.maps
     finest = maps.attention[-1]
     columns = {"unfamiliar": maps.unfamiliar, "uncertainty": np.where(finest.attended, finest.variance, np.nan)}
+    if maps.nuclei is not None:
+        columns["nuclei"] = np.where(maps.use == Use.OUT_OF_FOCUS, np.nan, maps.nuclei)
     for scale, attention in enumerate(maps.attention):
         label, ranks = attention.fields.scale.label, draw(source, MapChoice("attention", scale)).values
         weights = np.append(attention.values(), np.nan)[attention.fields.holding(maps.finest)]

@@ -1,5 +1,6 @@
 """What an export may show of an analysis."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.wording import percent
 from napari_glioma.result import Analysis, Prediction, TaskResult, Use
 from napari_glioma.rois import Annotations
+from napari_glioma.rois.geometry import UNMOVED
 from napari_glioma.slide import Slide
 
 _STALE = "The result was reached without the review’s present marks. Analyse the slide again to take them in."
@@ -18,9 +20,20 @@ def verdict(slide: Slide, analysis: Analysis, annotations: Annotations | None) -
     """The `analysis` of `slide`, with its call withheld if that was reached without the marks in `annotations`."""
     if analysis.provenance.slide_fingerprint != slide.fingerprint:
         raise GliomaError(f"This analysis is not of {slide.name}. Analyse the slide, then export again.")
+    if slide.from_stored != UNMOVED and "preprocessing" not in analysis.provenance.versions:
+        raise GliomaError(
+            f"This analysis was made before {slide.name} was shown upright, so its maps would lie in the wrong place. "
+            "Analyse the slide, then export again."
+        )
     prediction = analysis.prediction
     if annotations is None or prediction.status != "called" or _follows(analysis, annotations):
         return analysis
+    return stale(analysis)
+
+
+def stale(analysis: Analysis) -> Analysis:
+    """With its call withheld, because it was reached without the review's marks."""
+    prediction = analysis.prediction
     tasks = {name: TaskResult(probabilities=each.probabilities) for name, each in prediction.tasks.items()}
     no_call = {"status": "withheld", "reason": _STALE, "headline": None, "conflict": None, "known_glioma": False}
     return replace(analysis, prediction=prediction.model_copy(update={**no_call, "tasks": tasks}))
@@ -34,6 +47,11 @@ def regions_to_show(
         return {}
     rois = (roi for roi in annotations.rois if roi.id in region_calls and roi.tissue_type in (None, "tumour"))
     return {roi.id: region_calls[roi.id] for roi in rois}
+
+
+def cause(prediction: Prediction) -> str:
+    """Why there is no call, without the sentences that follow it and tell the user what to do."""
+    return re.split(r"(?<=\.) (?=[A-Z])", prediction.reason or "")[0]
 
 
 def tissue_in_words(prediction: Prediction) -> str:

@@ -53,6 +53,10 @@ class CountingFrame(Record):
     def counts(self) -> Counter[str]:
         return Counter(tally.class_name for tally in self.tallies)
 
+    def findings(self) -> dict[str, int]:
+        """The counts to report. A frame without any tally was searched for mitoses, and none was found."""
+        return dict(self.counts()) or {MITOSIS: 0}
+
     def area_mm2(self, spacing: tuple[float, float]) -> float:
         left, top, right, bottom = self.bounds
         return (right - left) * spacing[0] * (bottom - top) * spacing[1] / 1e6

@@ -34,6 +34,21 @@ class Opinion(Record):
     microvascular_proliferation: bool | None = None
     mitoses_per_mm2: float | None = Field(default=None, ge=0)
 
+    @property
+    def is_own_wording(self) -> bool:
+        return self.diagnosis not in DIAGNOSES
+
+    @property
+    def headline(self) -> str:
+        """The diagnosis with its grade."""
+        return ", ".join(filter(None, (self.diagnosis.strip(), self.grade and f"CNS WHO grade {self.grade}")))
+
+    def details(self) -> dict[str, str]:
+        """The other findings that were stated, in words."""
+        seen = {"Necrosis": self.necrosis, "Microvascular proliferation": self.microvascular_proliferation}
+        words = {name: "present" if found else "absent" for name, found in seen.items() if found is not None}
+        return words | ({} if self.mitoses_per_mm2 is None else {"Mitoses": f"{self.mitoses_per_mm2:g} per mm²"})
+
 
 class Statement(Record):
     """An opinion and a conclusion as they stood when somebody put their name to them."""

@@ -152,7 +152,8 @@ def test_pictures_hold_the_slides_pixels_and_masks_their_shape(tmp_path, slide, 
 def test_pictures_have_square_pixels_where_the_slide_has_not(tmp_path, slide):
     slide.spacing = (2.0, 1.0)
     (picture,) = export_pictures(tmp_path, slide, Annotations((square(),)), 20)
-    assert Image.open(picture).size == (400, 200)
+    with Image.open(picture) as opened:
+        assert opened.size == (400, 200)
 
 
 def test_a_picture_too_large_is_refused_before_any_is_written(tmp_path, slide):

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from skimage.measure import label, regionprops
 
+from napari_glioma.core.errors import GliomaError
 from napari_glioma.export import export_overview, export_report, scale_check
 from napari_glioma.export.panels import paint
 from napari_glioma.export.view import View
@@ -68,7 +69,7 @@ def test_typed_text_stays_text(report):
     typed = '<script>"{{ 1 + 1 }}'
     page = report(rois=[square(name=typed, note=typed, class_name=typed)] * 31, conclusion=typed)
     assert "script" not in page.tags
-    assert page.text.count(typed) == 3 * 31 + 1
+    assert page.text.count(typed) == 3 * 31 + 2
     assert "not been analysed" in page.text
 
 
@@ -79,6 +80,21 @@ def test_a_withheld_report_gives_the_reason_and_no_probabilities(report, withhel
     assert re.findall(r"\d+%", page.text) == []
     assert "Unfamiliar" in page.text
     assert "Attention, 5x" in page.text
+
+
+def test_the_report_gives_the_cause_of_no_call_without_what_to_do_about_it(report, withheld):
+    prediction = withheld.prediction.model_copy(update={"reason": "Only 0.5 mm² is sharp. Scan it again."})
+    text = report(replace(withheld, prediction=prediction)).text
+    assert ("Only 0.5 mm² is sharp." in text, "Scan it" in text) == (True, False)
+
+
+def test_a_first_release_result_of_a_turned_photo_is_refused(report, slide, analysis):
+    old = replace(analysis, provenance=analysis.provenance.model_copy(update={"versions": {"napari-glioma": "0.1.0"}}))
+    assert "Glioblastoma" in report(old).text
+    slide.from_stored = (-1, 0, 0, -1, slide.width, slide.height)
+    assert "Glioblastoma" in report(analysis).text
+    with pytest.raises(GliomaError, match="wrong place"):
+        report(old)
 
 
 def test_a_call_is_printed_only_if_it_was_reached_with_the_present_marks(report, analysis):
@@ -105,10 +121,12 @@ def test_the_report_gives_the_headline_a_conflict_and_what_was_left_out(report, 
     said = {
         "headline": "Astrocytic, grade 3 or 4",
         "conflict": "They conflict.",
-        "left_out_mm2": {"out of focus": 0.25},
+        "left_out_mm2": {"out of focus": 0.25, "marked by the pathologist": 1.5, "pen or stain": 0.5},
+        "tissue_mm2": 3,
     }
     text = report(replace(analysis, prediction=analysis.prediction.model_copy(update=said))).text
-    for words in ("Astrocytic, grade 3 or 4", "They conflict.", "Left out: 0.25 mm² out of focus"):
+    account = ("found4.5 mm²", "artefact1.5 mm²", "Tissue area3 mm²", "no vote: out of focus0.25", "pen or stain0.5")
+    for words in ("Astrocytic, grade 3 or 4", "They conflict.", *account):
         assert words in text
 
 
