@@ -1,8 +1,8 @@
 """From a file to pixels at a given µm/px: readers, the viewer's pyramid and the tissue mask."""
 
-from napari_glioma.slide.answers import remember_mpp
+from napari_glioma.slide.answers import offer_mpp, remember_mpp
 from napari_glioma.slide.arrays import pyramid
-from napari_glioma.slide.discovery import SLIDE_EXTENSIONS, find_slides, looks_like_slide
+from napari_glioma.slide.discovery import SLIDE_EXTENSIONS, find_slide_files, find_slides, looks_like_slide
 from napari_glioma.slide.opening import open_slide
 from napari_glioma.slide.resolution import MAX_MPP, MIN_MPP, typed_mpp
 from napari_glioma.slide.scenes import slide_file
@@ -18,9 +18,11 @@ __all__ = [
     "Pixels",
     "Slide",
     "Tissue",
+    "find_slide_files",
     "find_slides",
     "find_tissue",
     "looks_like_slide",
+    "offer_mpp",
     "open_slide",
     "pyramid",
     "remember_mpp",

@@ -20,6 +20,13 @@ def remember_mpp(slide: Slide, mpp: float) -> None:
     _write(_by_fingerprint(slide.fingerprint), mpp)
 
 
+def offer_mpp(fingerprint: str, mpp: float) -> bool:
+    """Take over another computer's answer for a slide that may not be here. Says whether it is now the one in use."""
+    if _read(path := _by_fingerprint(fingerprint)) is None:
+        _write(path, mpp)
+    return _read(path) == mpp
+
+
 def remembered_mpp(slide: Slide, fingerprints: Sequence[str]) -> float | None:
     """The answer for these pixels, else for the first of `fingerprints` that has one.
 

@@ -38,9 +38,13 @@ def find_slides(folder: str | Path) -> list[Path]:
     Each scene of a file is a slide, and a DICOM series is named by its largest file. Slides in formats that are not
     read, broken links and folders that cannot be listed are included, so that `open_slide` can say what is wrong.
     """
+    return [scene for path in find_slide_files(folder) for scene in _scenes(path)]
+
+
+def find_slide_files(folder: str | Path) -> list[Path]:
+    """As `find_slides`, but a file of several scenes is listed once. That spares opening every TIFF."""
     top = Path(folder)
-    found = sorted(_walk(top)) if os.path.isdir(top) else [top]  # noqa: PTH112 (it never raises)
-    return [scene for path in found for scene in _scenes(path)]
+    return sorted(_walk(top)) if os.path.isdir(top) else [top]  # noqa: PTH112 (it never raises)
 
 
 def _scenes(path: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from napari_glioma.core.locking import locked
 from napari_glioma.core.progress import Notify, Progress, silent, unheard
 from napari_glioma.model import Model, load_model
 from napari_glioma.slide import find_slides, open_slide
+from napari_glioma.study.known import note
 from napari_glioma.study.paths import path_key
 from napari_glioma.study.result_folder import (
     MAPS,
@@ -92,6 +93,7 @@ def _slides(paths: Sequence[str]) -> list[str]:
 def _earlier_result(path: str, model: Model, settings: Settings) -> Outcome | None:
     try:
         with open_slide(path, settings.mpp) as slide:
+            note(slide)  # So that a worklist of the results finds it.
             folder = folder_for(slide, model, settings)
     except GliomaError:  # It is reported in its turn.
         return None

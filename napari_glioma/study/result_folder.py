@@ -77,6 +77,7 @@ def analyse_into(
     with suppress(GliomaError):  # The viewer's copy is a convenience.
         remember(analysis)
     outcome = {"format_version": _FORMAT_VERSION, "slide": slide.path.name}
+    outcome["given_mpp"] = slide.mpp if slide.mpp_given else None
     outcome |= analysis.prediction.model_dump(mode="json")
     outcome["provenance"] = analysis.provenance.model_dump(mode="json")
     write_text(folder / RESULT, json.dumps(outcome, indent=1) + "\n")
