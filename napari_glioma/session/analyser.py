@@ -9,7 +9,7 @@ from psygnal import Signal
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.inference.worker import Worker
 from napari_glioma.maps import MapSource
-from napari_glioma.result import Analysis, Maps, Marks, Prediction, Provenance, remember
+from napari_glioma.result import Analysis, Maps, Marks, Prediction, Provenance, recall, remember
 from napari_glioma.result.use import NOWHERE
 from napari_glioma.review import marks_from
 from napari_glioma.rois import Annotations
@@ -18,6 +18,7 @@ from napari_glioma.session.notices import Notices
 from napari_glioma.session.remote_model import RemoteModel
 from napari_glioma.session.slides import Slides
 from napari_glioma.session.tasks import Request, TaskRunner
+from napari_glioma.study.worklist import has_committed
 
 
 def marks_that_count(annotations: Annotations) -> Marks:
@@ -44,6 +45,10 @@ class Analyser:
         self.analysing = False
         self.obstacle: str | None = None
         """Why the model could not be asked about the marks."""
+        self.blind = False
+        self.hidden = False
+        """Whether a blind study's reader has yet to commit. Until then, there seems to be no result."""
+        self._kept_back: Analysis | None = None
         self._notices, self._slides = notices, slides
         self._without_regions: dict[bool, Analysis] = {}
         """By whether it rests on the pathologist's word."""
@@ -95,8 +100,12 @@ class Analyser:
             self._apply_marks()
         self.changed.emit()
 
+    def set_blind(self, blind: bool) -> None:
+        self.blind = blind
+        self._on_review()
+
     def analyse(self) -> None:
-        if self.analysing or not (slide := self._slides.slide):
+        if self.hidden or self.analysing or not (slide := self._slides.slide):
             return
         model = self.model
 
@@ -128,7 +137,12 @@ class Analyser:
         self._analysing.cancel()
         self._take(self._slides.opened.recalled if self._slides.opened else None)
 
+    def _must_hide(self) -> bool:
+        return self.blind and (review := self._slides.review) is not None and not has_committed(review.findings)
+
     def _take(self, result: Analysis | None) -> None:
+        self.hidden = self._must_hide()
+        self._kept_back, result = (result, None) if self.hidden else (None, result)
         self._without_regions = {result.prediction.known_glioma: result} if result else {}
         self._preview = self._mapped = None
         self.analysing = False
@@ -136,7 +150,11 @@ class Analyser:
         self._apply_marks()
 
     def _on_review(self) -> None:
-        if self._current_marks() != self.marks:
+        if self._must_hide() != self.hidden:
+            result, self.analysing = self._kept_back or self.result, False
+            self._analysing.cancel()
+            self._take(result)
+        elif self._current_marks() != self.marks:
             self._apply_marks()
 
     def _current_marks(self) -> Marks:
@@ -158,8 +176,9 @@ class Analyser:
 
             def work(request: Request) -> tuple[Analysis, Analysis]:
                 examination = model.examination(slide, provenance, request.progress)
-                plain = unmarked or examination.given(word)
-                return plain, plain if marks == word else examination.given(marks)
+                stored = partial(recall, slide.fingerprint, slide.spacing, provenance.model_fingerprint)
+                plain = unmarked or stored(word) or examination.given(word)
+                return plain, plain if marks == word else stored(marks) or examination.given(marks)
 
             self._marking.start(work, self._show)
         self.changed.emit()

@@ -22,7 +22,7 @@ from napari_glioma.session.slides import Slides
 from napari_glioma.session.tasks import Request, TaskRunner
 from napari_glioma.slide import open_slide
 
-NOT_ANALYSED = "Not analysed"
+NOT_ANALYSED, BLIND = "Not analysed", "Not shown here in a blind study"
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,11 @@ class Case:
 
     def _go_through(self, analyse: bool) -> None:
         self._analysing = analyse
+        if self._analyser.blind:
+            self._job.cancel()
+            self.results = dict.fromkeys(self._slides.paths, BLIND)
+            self.changed.emit()
+            return
         paths = [path for path in self._slides.paths if path != self._slides.path]
         unsaved = {fingerprint: review.annotations() for fingerprint, review in self._slides.unsaved.items()}
         model = replace(self._analyser.model, purpose="background")

@@ -8,13 +8,16 @@ from pathlib import Path
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.export import export_maps, export_overview, export_pictures, export_regions, export_report
 from napari_glioma.result import Analysis, Prediction
+from napari_glioma.review import Findings
 from napari_glioma.rois import Annotations
 from napari_glioma.session.analyser import Analyser, marks_that_count
 from napari_glioma.session.notices import Notices
 from napari_glioma.session.remote_model import RemoteExamination
 from napari_glioma.session.slides import Slides
 from napari_glioma.session.tasks import Request, TaskRunner
+from napari_glioma.session.worklist import Worklist
 from napari_glioma.slide import Slide
+from napari_glioma.study.study import own_case
 
 MOST_ASKED = 300
 NO_RESULT = "The maps can be saved once the slide has a result."
@@ -29,7 +32,7 @@ class _Snapshot:
 
     slide: Slide
     annotations: Annotations
-    conclusion: str
+    findings: Findings
     result: Analysis | None
     marked: Analysis | None
     """The result in the light of the review, if the model had answered yet."""
@@ -66,23 +69,29 @@ class _Snapshot:
 class Exports:
     """Each method writes `path` for the open slide, and replaces a file there only if told to `overwrite`."""
 
-    def __init__(self, runner: TaskRunner, notices: Notices, slides: Slides, analyser: Analyser) -> None:
+    def __init__(
+        self, runner: TaskRunner, notices: Notices, slides: Slides, analyser: Analyser, worklist: Worklist
+    ) -> None:
+        self._worklist = worklist
         self._notices, self._slides, self._analyser = notices, slides, analyser
         self._job = runner.job(notices.warn, must_finish=True)
 
     def regions(self, path: Path, overwrite: bool, format: str = "geojson") -> None:
         def write(it: _Snapshot) -> None:
             calls = it.region_calls() if format in ("geojson", "csv") else {}
-            export_regions(
-                path, it.slide, it.annotations, it.analysis, region_calls=calls, format=format, overwrite=overwrite
-            )
+            subject, frames = (it.slide, it.annotations, it.analysis), list(it.findings.frames.values())
+            export_regions(path, *subject, region_calls=calls, frames=frames, format=format, overwrite=overwrite)
 
         self._export(path, write)
 
     def report(self, path: Path, overwrite: bool) -> None:
+        study, entry = self._worklist.study, self._worklist.entry_at(self._slides.path)
+
         def write(it: _Snapshot) -> None:
-            findings = (it.slide, it.analysis, it.annotations, it.conclusion)
-            export_report(path, *findings, region_calls=it.region_calls(), overwrite=overwrite)
+            case = study.case_of(entry) if study and entry else own_case(it.slide.fingerprint)
+            subject = (it.slide, it.analysis, it.annotations, it.findings.conclusion)
+            calls, reviews = it.region_calls(), [it.findings]
+            export_report(path, *subject, region_calls=calls, reviews=reviews, case=case, overwrite=overwrite)
 
         self._export(path, write)
 
@@ -106,7 +115,7 @@ class Exports:
         if not (opened := self._slides.opened):
             return
         slide, result, model = opened.slide, self._analyser.result, replace(self._analyser.model, purpose="background")
-        state = (slide, opened.review.annotations(), opened.review.conclusion, result, self._analyser.analysis)
+        state = (slide, opened.review.annotations(), opened.review.findings, result, self._analyser.analysis)
 
         def work(request: Request) -> None:
             examination = model.examination(slide, result.provenance, request.progress) if result else None

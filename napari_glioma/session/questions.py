@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_glioma.result import ClassMap, Prediction
-from napari_glioma.rois import Roi
+from napari_glioma.rois import Annotations, Roi
 from napari_glioma.session.analyser import Analyser
 from napari_glioma.session.notices import Notices
 from napari_glioma.session.regions import Regions
@@ -30,6 +30,15 @@ class Answers:
 
 def is_left_out(roi: Roi) -> bool:
     return roi.tissue_type not in (None, "tumour")
+
+
+def examples_in(annotations: Annotations) -> dict[str, shapely.Geometry]:
+    """By class, all of its confirmed regions."""
+    examples: dict[str, list[shapely.Geometry]] = {}
+    for roi in annotations.rois:
+        if roi.status == "confirmed" and roi.class_name:
+            examples.setdefault(roi.class_name, []).append(roi.geometry)
+    return {name: shapely.union_all(parts) for name, parts in examples.items()}
 
 
 class Questions:
@@ -58,15 +67,8 @@ class Questions:
             self._notices.inform("Select a region first, to see where else the slide looks like it.")
 
     def map_classes(self) -> None:
-        examples: dict[str, list[shapely.Geometry]] = {}
-        for roi in self._regions.annotations.rois:
-            if roi.status == "confirmed" and roi.class_name:
-                examples.setdefault(roi.class_name, []).append(roi.geometry)
-
-        def question(examination: RemoteExamination) -> ClassMap:
-            return examination.map_classes({name: shapely.union_all(parts) for name, parts in examples.items()})
-
-        self._ask(self._mapping, question, self._set_class_map)
+        marked = self._regions.annotations
+        self._ask(self._mapping, lambda examination: examination.map_classes(examples_in(marked)), self._set_class_map)
 
     def _ask(self, job: Job, question: Callable[[RemoteExamination], T], answered: Callable[[T], object]) -> None:
         model, slide, provenance = self._analyser.model, self._slides.slide, self._analyser.provenance

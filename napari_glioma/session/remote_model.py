@@ -10,7 +10,7 @@ from shapely import Geometry
 
 from napari_glioma.core.progress import Progress
 from napari_glioma.inference.worker import Worker
-from napari_glioma.result import Analysis, ClassMap, Marks, Prediction, Provenance
+from napari_glioma.result import Analysis, ClassMap, Marks, Prediction, Provenance, TaughtClasses
 from napari_glioma.session import model_host
 from napari_glioma.session.model_host import ModelChoice, ModelIdentity, Purpose, SlideAddress
 from napari_glioma.slide import Slide
@@ -62,6 +62,12 @@ class RemoteExamination:
 
     def map_classes(self, examples: Mapping[str, Geometry]) -> ClassMap:
         return self._ask("map_classes", examples)
+
+    def teach(self, examples: Mapping[str, Geometry]) -> TaughtClasses:
+        return self._ask("teach", examples)
+
+    def map_taught(self, taught: TaughtClasses) -> ClassMap:
+        return self._ask("map_taught", taught)
 
 
 def _address(slide: Slide) -> SlideAddress:

@@ -57,6 +57,8 @@ def _why_no_result(session: Session) -> str:
         return "Analysing. The maps fill in from where you are looking."
     if not session.slides.opened:
         return "For research only: this is not a diagnostic device."
+    if analyser.hidden:
+        return "This study is blind. Commit your own opinion under Findings, and the model's will show."
     if not analyser.result:
         return "Press Analyse." if session.slides.spacing else "This file gives no µm/px. Analyse will ask for it."
     if analyser.obstacle:

@@ -1,5 +1,6 @@
 """All the state of one dock."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from napari_glioma.inference.worker import Worker
@@ -10,13 +11,19 @@ from napari_glioma.session.conclusion import Conclusion
 from napari_glioma.session.display import Display
 from napari_glioma.session.exports import Exports
 from napari_glioma.session.notices import Notices
+from napari_glioma.session.opinions import Opinions
 from napari_glioma.session.questions import Questions
+from napari_glioma.session.reading_ahead import ReadingAhead
 from napari_glioma.session.regions import Regions
-from napari_glioma.session.slides import Slides
+from napari_glioma.session.slides import Slides, Then
 from napari_glioma.session.stored_reviews import StoredReviews
+from napari_glioma.session.study_files import StudyFiles
 from napari_glioma.session.suggestions import Suggestions
 from napari_glioma.session.tasks import TaskRunner
+from napari_glioma.session.thumbnails import Thumbnails
+from napari_glioma.session.worklist import Worklist
 from napari_glioma.slide import Slide
+from napari_glioma.study.sources import is_study
 
 
 class Session:
@@ -34,10 +41,15 @@ class Session:
         self.suggestions = Suggestions(runner, notices, slides, regions, analyser)
         self.case = Case(runner, notices, slides, analyser)
         self.display = Display(regions, analyser, self.questions)
-        self.exports = Exports(runner, notices, slides, analyser)
+        self.worklist = worklist = Worklist(runner, notices, slides, analyser)
+        self.reading_ahead = ReadingAhead(runner, slides, analyser, worklist)
+        self.opinions = Opinions(runner, notices, slides, analyser, worklist)
+        self.study_files = StudyFiles(runner, notices, slides, analyser, worklist)
+        self.thumbnails = Thumbnails(runner)
+        self.exports = Exports(runner, notices, slides, analyser, worklist)
 
     def open_files(self, paths: list[Path], already_open: tuple[Slide, ...] = ()) -> None:
-        """Open the slides and folders among `paths`, and import the annotation files into the one slide."""
+        """Open the slides, folders and tables among `paths`, and import the annotation files into the one slide."""
         regions = [path for path in paths if is_annotation_file(path)]
         slides = [path for path in paths if path not in regions]
         if not slides:
@@ -50,10 +62,22 @@ class Session:
             elif regions:
                 self.notices.warn("The regions were not imported: drop them on the one slide that they belong to.")
 
-        self.slides.add(slides, then, already_open)
+        self.open_slides(slides, then, already_open)
+
+    def open_slides(self, paths: Sequence[Path], then: Then = None, already_open: tuple[Slide, ...] = ()) -> None:
+        """Files join the list of slides. With a folder or a table among them, they are opened as a study."""
+        if any(map(is_study, paths)) and not already_open:
+            self.study_files.open([path.absolute() for path in paths], then)
+        else:
+            self.slides.add(paths, then, already_open)
 
     def close(self) -> None:
         """Stop all work but exports, without waiting. `runner.join` waits for those."""
         self.slides.close()
-        self.exports.afterwards(self._worker.close)
+        self.study_files.close()
+        self.exports.afterwards(self._close_worker)
         self.runner.close()
+
+    def _close_worker(self) -> None:
+        self.study_files.wait()
+        self._worker.close()

@@ -10,7 +10,7 @@ from psygnal import Signal
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.export import scale_check
-from napari_glioma.result import Analysis, recall
+from napari_glioma.result import Analysis, Marks, recall
 from napari_glioma.review import Review
 from napari_glioma.samples import Sample, fetch_sample
 from napari_glioma.session.levels import levels
@@ -50,6 +50,8 @@ class Slides:
         self.path: Path | None = None
         """The slide that is open, is being opened or would not open."""
         self.opened: OpenSlide | None = None
+        self.before_opening: Callable[[Path, Request], object] = lambda path, request: None
+        """Called in the thread that opens a slide."""
         self._notices = notices
         self._left_unsaved: dict[str, Review] = {}
         self._handed_over: dict[Path, Slide] = {}
@@ -93,7 +95,12 @@ class Slides:
         """Show a listed slide. A µm/px that is given is remembered for it."""
         self._leave(path)
         load = partial(_load, path, self._handed_over.pop(path, None), mpp, self.unsaved)
-        self._opening.start(load, partial(self._show, then=then), "Opening the slide")
+
+        def work(request: Request) -> OpenSlide:
+            self.before_opening(path, request)
+            return load(request)
+
+        self._opening.start(work, partial(self._show, then=then), "Opening the slide")
 
     def remove(self) -> None:
         """Take the open slide off the list. Its review and result are kept."""
@@ -170,11 +177,13 @@ def _load(
         with open_slide(path) as uncorrected:
             remember_mpp(uncorrected, mpp)
     slide = slide or open_slide(path)
+    review = unsaved.get(slide.fingerprint) or Review.of(slide)
+    stored = partial(recall, slide.fingerprint, slide.spacing)
     return OpenSlide(
         path,
         slide,
         levels(slide, request.progress),
         slide.overview(THUMBNAIL_PIXELS, request.progress),
-        unsaved.get(slide.fingerprint) or Review.of(slide),
-        recall(slide.fingerprint, slide.spacing),
+        review,
+        stored() or stored(marks=Marks(review.known_glioma)),
     )

@@ -37,10 +37,14 @@ class Request:
     def post(self, callback: Callable[..., object], *arguments: Any) -> None:
         self._deliver(lambda: self.stale or callback(*arguments))
 
-    def progress(self, stage: str, done: int, total: int) -> None:
-        """A `core.progress.Progress`, which stops the work once it is stale."""
+    def quietly(self, *_: object) -> None:
+        """As `progress`, for work that is to show no progress bar."""
         if self.stale:
             raise Cancelled
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        """A `core.progress.Progress`, which stops the work once it is stale."""
+        self.quietly()
         now = time.monotonic()
         if stage != self._stage:
             self._stage, self._began, self._first = stage, now, done

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import QMainWindow, QWidget
 
 from napari_glioma.rois import is_annotation_file
 from napari_glioma.slide import looks_like_slide
+from napari_glioma.study.sources import is_study
 
 
 def unwrapped(viewer: napari.Viewer) -> napari.Viewer:
@@ -109,4 +110,4 @@ class NapariAdapter:
 
 
 def _is_for_the_dock(path: Path) -> bool:
-    return path.is_dir() or looks_like_slide(path) or is_annotation_file(path)
+    return is_study(path) or looks_like_slide(path) or is_annotation_file(path)

@@ -56,6 +56,6 @@ def launch(
         if analyse:
             dock.slide.analyse()
 
-    dock.session.slides.add(paths, then=begin)
+    dock.session.open_slides(paths, then=begin)
     gc.freeze()  # Going through all of napari's objects would stall the window at each full collection.
     napari.run()

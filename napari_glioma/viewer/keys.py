@@ -57,6 +57,8 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
         "Slide": [
             one("Ctrl+Enter", "Analyse", dock.slide.analyse, "Ctrl+Return"),
             pair("Page Up and Down", "Previous or next slide", slides.step, ["PgUp"], ["PgDown"]),
+            one("W", "The study's worklist", dock.slide.worklist_window.present),
+            one("U", "Next unreviewed slide", dock.session.worklist.next_unreviewed),
             one("F", "Fit the slide", camera.fit),
             pair("- and +", "Lower or higher power", camera.step, ["-"], ["+", "="]),
             Keys("Arrows", "Pan by half a screen", {key: partial(camera.pan, *way) for key, way in arrows.items()}),
@@ -79,6 +81,7 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
             Keys("1 to 9", "Give a class", {str(i + 1): partial(editor.give_class, i) for i in range(9)}),
             one("T", "Type a note on the selected region; Enter ends it", type_note),
             one("Shift+T", "Type the conclusion; Esc ends it", dock.export.type_conclusion),
+            one("Shift+F", "Findings, and signing off", dock.export.findings_window.present),
             one("Q", "Find similar tissue", questions.find_similar),
             one("Shift+Q", "Map your classes", questions.map_classes),
         ],

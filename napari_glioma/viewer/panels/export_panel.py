@@ -14,6 +14,7 @@ from napari_glioma.session.exports import NO_RESULT
 from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.camera import POWERS
+from napari_glioma.viewer.panels.findings_window import FindingsWindow
 
 REGION_FORMATS = {
     "geojson": ("QuPath GeoJSON", ".geojson"),
@@ -57,7 +58,11 @@ class ExportPanel(QWidget):
         self.report_button = widgets.button("Report…", self.report, "A printable page (Ctrl+P)")
         self.import_button = widgets.button("Import regions…", self._import, "From QuPath, ASAP, ImageScope or HALO")
         heading = widgets.heading("Export", None, self.import_button, self.files, self.report_button)
-        self.setLayout(widgets.column(heading, self.known_glioma, self.conclusion, spacing=2))
+        self.findings_window = FindingsWindow(self, session)
+        self.findings = widgets.button("Findings…", self.findings_window.present, "Diagnosis and sign-off (Shift+F)")
+        self.setLayout(
+            widgets.column(heading, widgets.row(self.known_glioma, None, self.findings), self.conclusion, spacing=2)
+        )
         for signal in (self._slides.list_changed, self._slides.changed, self._slides.review_changed):
             signal.connect(self._show)
         self._show()

@@ -16,6 +16,7 @@ from napari_glioma.viewer.panels.model_window import ModelWindow
 from napari_glioma.viewer.panels.notices import ProgressRow
 from napari_glioma.viewer.panels.resolution_window import ResolutionWindow
 from napari_glioma.viewer.panels.reviews_window import ReviewsWindow
+from napari_glioma.viewer.panels.worklist_window import WorklistWindow
 
 
 class SlidePanel(QWidget):
@@ -27,6 +28,7 @@ class SlidePanel(QWidget):
         self.details_window = DetailsWindow(self, session, self.resolution_window.ask)
         self.model_window = ModelWindow(self, session)
         self.case_window = CaseWindow(self, session)
+        self.worklist_window = WorklistWindow(self, session)
 
         samples = {
             f"Download {each.title} ({each.size_mb} MB)": partial(slides.download, each) for each in TCGA_SAMPLES
@@ -35,7 +37,7 @@ class SlidePanel(QWidget):
             "Open",
             {
                 "Slides…": self._choose_slides,
-                "A folder of slides…": self._choose_folder,
+                "A folder of slides, results or a study…": self.worklist_window.choose_folder,
                 "The synthetic sample": lambda: slides.add([synthetic_slide()]),
                 **samples,
                 "A stored review, to attach to this slide…": self.reviews_window.present,
@@ -45,7 +47,8 @@ class SlidePanel(QWidget):
         self.details = widgets.button("Details", self.details_window.present, "Size, resolution and label")
         self.case = widgets.button("Case", self.case_window.present, "Every slide's result, and the combined one")
         self.model = widgets.button("Model", self.model_window.present, "Choose the model and the device")
-        keys = widgets.button("Keys", show_keys, "List the keys (?)")
+        self.study = widgets.button("Study", self.worklist_window.present, "The worklist, and the study's export (W)")
+        keys = widgets.button("?", show_keys, "List the keys (?)")
         self.slides = widgets.Chooser("Slide (Page Up and Page Down)", self._on_chosen)
         self.slides.setPlaceholderText("Open a slide, or drop one here")
         self.analyse_button = widgets.button("Analyse", self.analyse, "Ctrl+Enter")
@@ -53,7 +56,7 @@ class SlidePanel(QWidget):
         self.progress = ProgressRow(session)
         self.setLayout(
             widgets.column(
-                widgets.heading("Slide", None, self.open, self.details, self.case, self.model, keys),
+                widgets.heading("Slide", None, self.open, self.details, self.case, self.study, self.model, keys),
                 widgets.row(self.slides, self.analyse_button),
                 self.progress,
             )
@@ -72,10 +75,6 @@ class SlidePanel(QWidget):
         patterns = " ".join(f"*{each} *{each.upper()}" for each in SLIDE_EXTENSIONS)
         names, _ = QFileDialog.getOpenFileNames(self, "Open slides", self._folder, f"Slides ({patterns});;All (*)")
         self._slides.add(map(Path, names))
-
-    def _choose_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Open a folder of slides", self._folder):
-            self._slides.add([Path(name)])
 
     @property
     def _folder(self) -> str:
