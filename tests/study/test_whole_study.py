@@ -1,0 +1,66 @@
+"""A small study with a real model: from `analyze`, through two readers on two computers, to the final table."""
+
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+import napari_glioma
+from napari_glioma.cli import app
+from napari_glioma.study.agreement import GLIOBLASTOMA, OLIGODENDROGLIOMA
+from napari_glioma.study.study import Study
+from napari_glioma.study.worklist import look_up
+from tests.models import tumour
+from tests.rois.shapes import square
+from tests.slides import write_slide
+
+
+def run(*words):
+    done = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+def test_a_study_goes_from_analyze_through_two_readers_to_the_final_table(
+    lab, computer, trained, tmp_path, monkeypatch
+):
+    (slides := tmp_path / "scans").mkdir()
+    kinds = {"case1": "GBM", "case2": "O", "case10": "GBM"}
+    paths = [write_slide(slides / f"{name}.svs", tumour(kind, seed=n)) for n, (name, kind) in enumerate(kinds.items())]
+    model = ("--model", trained / "model")
+    computer("cluster")
+    run("analyze", slides, "--out", tmp_path / "results", *model)
+
+    computer("Ada")
+    study = Study([tmp_path / "results"])
+    assert [look_up(study, entry, False).cells[2:4] for entry in study.entries()] == [
+        (headline, "slide not found") for headline in ("Glioblastoma", "Oligodendroglioma", "Glioblastoma")
+    ]
+    assert "New results: 3" in run("import", tmp_path / "results", "--slides", slides)
+    lab.review(paths[0], square(0, 0, 64, class_name="Artefact"), sign=True, diagnosis=GLIOBLASTOMA)
+    lab.review(paths[1], sign=True, diagnosis=OLIGODENDROGLIOMA, grade=2)
+    lab.review(paths[2], sign=True, diagnosis=GLIOBLASTOMA, conclusion="Typical")
+    run("export", slides, "--out", tmp_path / "to-bo", *model)
+
+    monkeypatch.setitem(vars(napari_glioma), "examine", lambda *_, **__: pytest.fail("analysed again"))
+    computer("Bo")
+    (copies := tmp_path / "copies").mkdir()
+    renamed = [shutil.copy(path, copies / f"b{number}.svs") for number, path in enumerate(paths)]
+    assert "New reviews: 3" in run("import", tmp_path / "to-bo", "--slides", copies)
+    for path, diagnosis in zip(renamed, (GLIOBLASTOMA, OLIGODENDROGLIOMA, OLIGODENDROGLIOMA), strict=True):
+        lab.review(path, sign=True, diagnosis=diagnosis, grade=4 if diagnosis == GLIOBLASTOMA else 2)
+    run("export", copies, "--out", tmp_path / "to-ada")
+
+    computer("Ada")
+    assert "New reviews: 3" in run("import", tmp_path / "to-ada")
+    assert "New reviews: 0. New results: 0" in run("import", tmp_path / "to-ada")
+    run("export", slides, "--out", final := tmp_path / "final")
+    columns = ("slide", "model_call", "reviewer", "agreement", "regions", "reviewer_2", "agreement_2", "regions_2")
+    assert [tuple(row[column] for column in columns) for row in lab.table(final / "study.csv")] == [
+        ("case1.svs", "GBM", "Ada", "agrees", "1", "Bo", "agrees", "0"),
+        ("case2.svs", "O", "Ada", "agrees", "0", "Bo", "agrees", "0"),
+        ("case10.svs", "GBM", "Ada", "agrees", "0", "Bo", "differs", "0"),
+    ]
+    between = (final / "summary.html").read_text(encoding="utf-8").partition("Ada and Bo: diagnosis")[2]
+    assert " ".join(between.split()[:9]) == "</b></p> <p>2 of 3 slides agree (67%). Kappa 0.40.</p>"
+    assert [row["subtype"] for row in lab.table(final / "cohort.csv")] == ["GBM", "O"]
