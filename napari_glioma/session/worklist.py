@@ -70,6 +70,13 @@ class Worklist:
 
         self._listing.start(work, lambda found: self._take(*found, then), "Looking for slides")
 
+    def close(self) -> None:
+        """Leave the study. The open slide stays open."""
+        self._scanning.cancel()
+        self.study, self.working_through = None, False
+        self._list([])
+        self._follow(Protocol())
+
     def select(self, selection: Selection) -> None:
         self.selection = selection
         self.changed.emit()

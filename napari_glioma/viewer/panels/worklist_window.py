@@ -45,6 +45,7 @@ class WorklistWindow(widgets.Window):
                 "Apply this slide's classes to every slide": self._files.teach_classes,
                 "Find the slides in a folder…": self._find_slides,
                 "Share it with whoever opens its folder": self._files.share,
+                "Close the study": self._worklist.close,
             },
         )
         exporting = {"With names…": self.export, "With codes in place of names…": self.export_coded}
