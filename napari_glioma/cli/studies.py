@@ -31,7 +31,9 @@ def export(
     """Write study.csv, all regions, a summary, and each slide's GeoJSON, report, review and result."""
     import napari_glioma
     from napari_glioma.slide.resolution import checked_mpp
+    from napari_glioma.study import importing
     from napari_glioma.study.exporting import SUMMARY_PAGE, TABLE, export_study
+    from napari_glioma.study.sources import is_export
     from napari_glioma.study.study import Study
 
     chosen = cache(lambda: napari_glioma.load_model(model))
@@ -42,6 +44,8 @@ def export(
                 raise GliomaError("That needs another model. Name it with --model.")
             return napari_glioma.examine(slide, chosen(), device=device, progress=progress)
 
+        for earlier in filter(is_export, slides):  # Its reviews count only once they are this computer's.
+            importing.import_study(earlier, [each for each in slides if each != earlier], progress)
         study = Study(slides, None if mpp is None else checked_mpp(mpp))
         problems = export_study(study, out, examine, key=key, classes=classes, overwrite=overwrite, progress=progress)
     for problem in problems:

@@ -64,14 +64,17 @@ def receive(review: ReviewFile, fingerprint: str | None = None) -> bool:
     if not theirs.has_work or any(_came_from(theirs, each.findings) for each in reviews_of(fingerprint)):
         return False
     author, versions = theirs.author or current_reader(), theirs.versions()
+    own_folder = store_for(fingerprint, current_reader()).folder
     for reader in itertools.chain([author], (f"{author} ({number})" for number in itertools.count(2))):
         store = store_for(fingerprint, reader)
         ours = store.load()
         if store.problems:
             raise GliomaError(store.problems[0])
-        if ours.digest() == versions[-1] or ours.handed_over[: len(versions)] == versions:
+        if (ours.author and ours.digest() == versions[-1]) or ours.handed_over[: len(versions)] == versions:
             return False
-        if not ours.has_work or ours.digest() in versions:
+        # A review of version 1 shows in every reader's folder, but only the current reader has it to lose.
+        is_free = not ours.has_work or (not ours.author and store.folder != own_folder)
+        if is_free or ours.digest() in versions:
             break
     store.append(ours, replace(theirs, author=reader, handed_over=versions))
     store.close()

@@ -72,6 +72,16 @@ def reviews_of(fingerprint: str, except_in: Path | None = None) -> list[StoredRe
     return list(found.values())
 
 
+def unreadable_files(fingerprint: str) -> list[str]:
+    """A message for each file of any reader's review of this slide that is damaged or too new."""
+    own = store_for(fingerprint, current_reader()).folder
+    problems: list[str] = []
+    for store in map(Store, sorted({own, *own.parent.glob("reader-*")})):
+        store.load()
+        problems += store.problems
+    return list(dict.fromkeys(problems))
+
+
 def stored_reviews() -> list[StoredReview]:
     """Every review that holds work, the newest first. This reads them all."""
     reviews = [review for folder in (data_folder() / "reviews").glob("*") for review in reviews_of(folder.name)]

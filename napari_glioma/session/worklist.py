@@ -215,12 +215,12 @@ class Worklist:
 
     def _update_open_row(self) -> None:
         if (study := self.study) and (opened := self._slides.opened) and (entry := self.entry_at(opened.path)):
-            blind, shown, is_signed = self.protocol.blind, self._analyser.analysis, bool(opened.review.signed_off)
+            blind, shown, review = self.protocol.blind, self._analyser.analysis, opened.review.findings
 
             def work(request: Request) -> list[Row]:
-                if is_signed and entry.fingerprint:
+                if review.signed_off and entry.fingerprint:
                     publish(study, entry.fingerprint)
-                return [look_up(study, entry, blind, shown)]
+                return [look_up(study, entry, blind, shown, review)]
 
             self._updating.start(work, partial(self._put, blind=blind))
 

@@ -11,7 +11,7 @@ from napari_glioma.core.progress import Progress, silent
 from napari_glioma.result import Analysis, Marks, TaughtClasses, load_analysis
 from napari_glioma.review import marks_from, read_review, receive
 from napari_glioma.slide import find_slides, offer_mpp, open_slide
-from napari_glioma.study.known import known_at, last_seen, note
+from napari_glioma.study.known import last_seen, note, note_stand_in
 from napari_glioma.study.manifest import MANIFEST, UNMARKED_MAPS, ExportedSlide, Manifest, read_record
 from napari_glioma.study.result_folder import MAPS, OVERVIEW, RESULT
 from napari_glioma.study.results import adopt
@@ -54,12 +54,12 @@ def import_study(folder: Path, slide_folders: Sequence[Path] = (), progress: Pro
             _check(place, slide)
     except GliomaError as error:
         raise GliomaError(f"Nothing was imported. {error}") from error
-    found = _find([slide for _, slide in slides], [*slide_folders, folder], progress)
+    _search([slide for _, slide in slides], [*slide_folders, folder], progress)
     imported = Imported(slides=len({slide.fingerprint for _, slide in slides}))
     for done, (place, slide) in enumerate(slides):
         progress("Importing", done, len(slides))
-        _merge(place, slide, found.get(slide.fingerprint), imported)
-    imported.missing = list({s.fingerprint: s.name for _, s in slides if s.fingerprint not in found}.values())
+        _merge(place, slide, imported)
+    imported.missing = list({s.fingerprint: s.name for _, s in slides if not last_seen(s.fingerprint)}.values())
     return imported
 
 
@@ -92,28 +92,26 @@ def _check(place: Path, slide: ExportedSlide) -> None:
             raise GliomaError(f"{place / name} is damaged, or was changed after the export. Copy it again.")
 
 
-def _find(slides: Sequence[ExportedSlide], folders: Sequence[Path], progress: Progress) -> dict[str, Path]:
-    """By the sender's fingerprint, the file here: the very same, or one with the same pixels and other tags."""
-    found = {slide.fingerprint: Path(seen.path) for slide in slides if (seen := last_seen(slide.fingerprint))}
-    wanted = {slide.fingerprint: slide for slide in slides if slide.fingerprint not in found}
+def _search(slides: Sequence[ExportedSlide], folders: Sequence[Path], progress: Progress) -> None:
+    """Note where each slide is: the very same file, or else one with the same pixels and other tags."""
+    wanted = {slide.fingerprint: slide for slide in slides if not last_seen(slide.fingerprint)}
     names, sizes = {slide.name for slide in wanted.values()}, {slide.size for slide in wanted.values()}
     by_pixels = {(slide.pixel_id, slide.size): slide.fingerprint for slide in wanted.values()}
     files = [file for folder in folders for file in find_slides(folder) if file.name != OVERVIEW] if wanted else []
     for done, file in enumerate(sorted(files, key=lambda file: file.name not in names)):
         progress("Looking for the slides", done, len(files))
         with suppress(GliomaError), open_slide(file) as here:
-            note(here)
-            if wanted.pop(here.fingerprint, None):
-                found[here.fingerprint] = file
-            elif (size := (here.width, here.height)) in sizes and (theirs := by_pixels.get((here.pixel_id, size))):
-                found.setdefault(theirs, file)
+            known, size = note(here), (here.width, here.height)
+            if not wanted.pop(here.fingerprint, None) and size in sizes:
+                theirs = by_pixels.get((here.pixel_id, size))
+                if theirs and theirs in wanted:
+                    note_stand_in(theirs, known)
         if not wanted:
             break
-    return found
 
 
-def _merge(place: Path, slide: ExportedSlide, file: Path | None, imported: Imported) -> None:
-    known = known_at(file.absolute()) if file else None
+def _merge(place: Path, slide: ExportedSlide, imported: Imported) -> None:
+    known = last_seen(slide.fingerprint)
     fingerprint = known.fingerprint if known else slide.fingerprint
     offer_case(fingerprint, slide.case)
     if slide.given_mpp and not offer_mpp(fingerprint, slide.given_mpp):

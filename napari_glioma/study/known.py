@@ -29,12 +29,14 @@ def note(slide: Slide) -> KnownSlide:
     path = slide.path.absolute()
     scenes = [str(each.absolute()) for each in slide.scenes] if slide_file(path) == path else []
     known = KnownSlide(str(path), _stamp(path), slide.name, slide.fingerprint, scenes)
-    for file in (_by_path(path), _by_content(slide.fingerprint)):
-        if _read(file) != known:
-            with suppress(OSError):
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(json.dumps({"format_version": _FORMAT_VERSION, **asdict(known)}))
+    _write(_by_path(path), known)
+    _write(_by_content(slide.fingerprint), known)
     return known
+
+
+def note_stand_in(fingerprint: str, known: KnownSlide) -> None:
+    """Let a file with the same pixels be found in place of the slide with this fingerprint."""
+    _write(_by_content(fingerprint), known)
 
 
 def known_at(path: Path) -> KnownSlide | None:
@@ -43,6 +45,13 @@ def known_at(path: Path) -> KnownSlide | None:
 
 def last_seen(fingerprint: str) -> KnownSlide | None:
     return _read(_by_content(fingerprint))
+
+
+def _write(file: Path, known: KnownSlide) -> None:
+    if _read(file) != known:
+        with suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps({"format_version": _FORMAT_VERSION, **asdict(known)}))
 
 
 def _read(file: Path) -> KnownSlide | None:

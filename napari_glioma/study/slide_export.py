@@ -16,6 +16,7 @@ from napari_glioma.export.verdict import stale, verdict
 from napari_glioma.result import Analysis, ClassMap, Marks, TaughtClasses, load_analysis, remember, save_analysis
 from napari_glioma.review import Findings, current_reader, hand_over, marks_from, write_review
 from napari_glioma.review.findings import SlideRecord
+from napari_glioma.review.stored import unreadable_files
 from napari_glioma.rois import Annotations
 from napari_glioma.slide import Slide
 from napari_glioma.study.agreement import Opinions
@@ -66,8 +67,12 @@ class SlideExport:
                 self.entry = replace(self.entry, fingerprint=slide.fingerprint)
             except GliomaError as error:
                 self.problems.append(str(error))
-            if self.entry.fingerprint:
-                self._write(self.entry.fingerprint)
+            if fingerprint := self.entry.fingerprint:
+                # A table that passed over a damaged review would say that there is none.
+                if damaged := unreadable_files(fingerprint):
+                    self.problems += damaged
+                else:
+                    self._write(fingerprint)
         self._slide = None
         self._examinations.clear()
         if self.problems:  # They name files.

@@ -81,11 +81,10 @@ class Study:
         for entry in (scene for file in self._files.values() for scene in self._scenes(file)):
             by_identity.setdefault(entry.fingerprint or entry.path, entry)
         for fingerprint, expected in self._expected.items():
-            if here := by_identity.get(fingerprint):
-                by_identity[fingerprint] = _joined(here, expected)
-            else:
-                seen = last_seen(fingerprint)
-                by_identity[fingerprint] = replace(expected, path=Path(seen.path) if seen else None)
+            if fingerprint not in by_identity and (seen := last_seen(fingerprint)):
+                expected = replace(expected, path=Path(seen.path), fingerprint=seen.fingerprint)
+            here = by_identity.get(expected.fingerprint)
+            by_identity[expected.fingerprint] = _joined(here, expected) if here else expected
         entries = [replace(each, mpp=self._mpp) if self._mpp else each for each in by_identity.values()]
         return sorted(entries, key=lambda each: (natural_order(each.name), natural_order(str(each.path))))
 

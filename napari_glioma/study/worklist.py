@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.result import Analysis, Marks
 from napari_glioma.review import Findings, current_reader, marks_from, reviews_of
+from napari_glioma.review.stored import store_for
 from napari_glioma.study.agreement import agreement
 from napari_glioma.study.results import stored_result
 from napari_glioma.study.sources import Entry, natural_order
@@ -68,23 +69,24 @@ def is_own(review: Findings) -> bool:
     return review.author.casefold().split() in ([], current_reader().casefold().split())
 
 
-def reviews_in_order(fingerprint: str) -> list[Findings]:
-    """Each reader's review of a slide: the current reader's, and then the others by name."""
-    reviews = [stored.findings for stored in reviews_of(fingerprint)]
-    authored = [review for review in reviews if review.author]
-    if any(map(is_own, authored)):  # What they made of a review of version 1 has taken its place.
-        reviews = authored
-    return sorted(reviews, key=lambda review: (not is_own(review), review.author.casefold()))
+def reviews_in_order(fingerprint: str, own: Findings | None = None) -> list[Findings]:
+    """Each reader's review of a slide: the current reader's, unless it is at hand as `own`, then the others by name."""
+    store = store_for(fingerprint, current_reader())
+    own = own or store.load()
+    others = [each.findings for each in reviews_of(fingerprint, except_in=store.folder) if each.findings.author]
+    return [own] * own.has_work + sorted(others, key=lambda review: review.author.casefold())
 
 
-def look_up(study: Study, entry: Entry, blind: bool, shown: Analysis | None = None) -> Row:
+def look_up(
+    study: Study, entry: Entry, blind: bool, shown: Analysis | None = None, open_review: Findings | None = None
+) -> Row:
     """A slide's row. In a `blind` study it tells nothing of the model until the reader has committed.
 
-    `shown` is the result that the viewer has, if the slide is open.
+    `shown` and `open_review` are the result and the review that the viewer has, if the slide is open.
     """
     if not entry.fingerprint:
         return Row(entry, entry.case)
-    reviews = reviews_in_order(entry.fingerprint)
+    reviews = reviews_in_order(entry.fingerprint, open_review)
     own = next(filter(is_own, reviews), None)
     result = stored_result(entry, marks_from(own.annotations()) if own else Marks())
     headline, agrees = "Not analysed", ""

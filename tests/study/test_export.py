@@ -1,11 +1,13 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import data_folder, write_text
 from napari_glioma.review import NOT_DIFFUSE_GLIOMA, read_review, reviews_of
 from napari_glioma.rois import read_annotations
 from napari_glioma.study.agreement import ASTROCYTOMA, GLIOBLASTOMA, OLIGODENDROGLIOMA, Comparison
@@ -161,6 +163,11 @@ def test_a_study_reaches_another_computer_whole_and_once(lab, computer, tmp_path
         ("AA", "Ada Byron"),
         ("GBM", ""),
     ]
+    assert [entry.path and entry.path.name for entry in Study([sent.out]).entries()] == [
+        "renamed.svs",
+        "retagged.svs",
+        None,
+    ]
     assert lab.examined == ["smith1.svs"]
     with open_slide(lab.paths[2]) as slide:
         assert slide.mpp == 0.5
@@ -175,6 +182,28 @@ def test_the_table_can_be_made_without_the_slides(lab, computer):
     for column in ("slide", "model_call", "diagnosis", "area_mm2: Tumour"):
         assert [row[column] for row in done.rows] == [row[column] for row in sent.rows]
     assert len(done.problems) == 3
+
+
+def test_a_review_of_the_first_release_is_exported_and_stays_beside_an_imported_one(lab, computer):
+    fingerprint = lab.review(lab.paths[0], conclusion="Ada's").fingerprint
+    sent = lab.export("out")
+    computer("Bo")
+    released = json.loads((Path(__file__).parents[1] / "review" / "released" / "review-1.json").read_bytes())
+    write_text(
+        stored := data_folder() / "reviews" / fingerprint / "review-1.json",
+        json.dumps(released | {"slide_fingerprint": fingerprint}),
+    )
+    assert import_study(sent.out).reviews == 1
+    row = lab.export("both").rows[0]
+    assert (row["reviewer"], row["conclusion"]) == ("Bo", released["conclusion"])
+    assert (row["reviewer_2"], row["conclusion_2"], row["regions_2"]) == ("Ada Byron", "Ada's", "0")
+
+    stored.write_text("{")
+    done = lab.export("damaged")
+    assert ([row["status"] for row in done.rows], "damaged" in done.problems[0]) == (
+        ["failed", "called", "called"],
+        True,
+    )
 
 
 def _newer(path):
