@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from napari_glioma.core.errors import GliomaError
@@ -92,10 +93,12 @@ def result_entry(folder: Path) -> Entry | None:
     return Entry(name, None, fingerprint, mpp=given, results=(folder / MAPS,)) if is_sound else None
 
 
-def natural_order(name: str) -> list[tuple[int, str]]:
+@lru_cache(maxsize=2**14)  # A worklist is sorted again at every change.
+def natural_order(name: str) -> tuple[tuple[int, str], ...]:
     """A key that puts case2 before case10."""
     parts = re.split(r"([0-9]+)", name.casefold())
-    return [(len(part.lstrip("0")), part.lstrip("0")) if place % 2 else (0, part) for place, part in enumerate(parts)]
+    numbers = [part.lstrip("0") for part in parts]
+    return tuple((len(numbers[i]), numbers[i]) if i % 2 else (0, part) for i, part in enumerate(parts))
 
 
 def _in_export(folder: Path) -> Iterator[Entry]:
