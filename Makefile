@@ -1,6 +1,7 @@
 PYTHON ?= python3
-COHORT ?= ../shared/data/cohort/cohort.csv
-SLIDES ?= ../shared/data/slides
+DATA ?= ../shared/data
+COHORT ?= $(DATA)/cohort/cohort.csv
+SLIDES ?= $(DATA)/slides
 BIN := .venv/bin
 
 .PHONY: demo test test-slow lint setup model experiments benchmark
@@ -20,14 +21,18 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-model: setup
-	$(BIN)/napari-glioma train $(COHORT) --recipe experiments/bundled.toml --by scanned_at --out runs/model
+model: setup runs/encoders/folds-123/encoder-int8.onnx runs/encoders/folds-45/encoder-int8.onnx
+	$(BIN)/napari-glioma train $(COHORT) --recipe experiments/bundled.toml --by scanned_at --out runs/model \
+		--glioma $(DATA)/vienna/vienna.csv --not-glioma $(DATA)/not-glioma/not-glioma.csv
 	rm -rf napari_glioma/model/bundled
 	mkdir napari_glioma/model/bundled
-	cd runs/model && cp -R card.json heads.safetensors seen.json folds ../../napari_glioma/model/bundled
+	cd runs/model && cp -R *.json *.safetensors *.onnx folds ../../napari_glioma/model/bundled
+
+runs/encoders/folds-%/encoder-int8.onnx: | setup
+	OMP_NUM_THREADS=1 $(BIN)/python -m experiments.distil $(DATA) --folds $$(echo $* | sed 's/./& /g') --out $(@D)
 
 experiments: setup
-	$(BIN)/python -m experiments $(COHORT) $(SLIDES) --out runs/experiments
+	$(BIN)/python -m experiments $(DATA) --out runs/experiments
 
 benchmark: setup
 	$(BIN)/python -m benchmarks $(SLIDES) --out runs/benchmarks

@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import torch
+from PIL import Image
 
 from benchmarks.slides import write_slide
 
@@ -43,9 +44,9 @@ def peers() -> Path:
     return python
 
 
-def measure(label: str, *command: object) -> dict[str, float]:
+def measure(label: str, *command: object, **variables: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"NAPARI_GLIOMA_CACHE": folder, "NAPARI_GLIOMA_DATA": folder}
+        environment = os.environ | {"NAPARI_GLIOMA_CACHE": folder, "NAPARI_GLIOMA_DATA": folder} | variables
         done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
@@ -86,7 +87,24 @@ def feeding() -> None:
 
 
 def analysis() -> None:
-    ours("command", "medium")
+    medium = ours("command", "medium")
+    ratio("from a 40x file, against the 20x file", ours("command", "large")["seconds"] / medium["seconds"])
+    if arguments.baseline:
+        line = sys.executable, HERE / "analysis.py", "command", slide("medium"), *hardware
+        before = measure("baseline, medium slide", *line, PYTHONPATH=str(arguments.baseline.absolute()))
+        ratio("against the baseline", before["seconds"] / medium["seconds"])
+
+
+def regions() -> None:
+    folder = arguments.out / "regions"
+    folder.mkdir(exist_ok=True)
+    for source in (HERE.parent / "sample_data" / "regions").iterdir():
+        Image.open(source).save(folder / source.name, dpi=(12_700, 12_700), quality=90)  # 2 µm/px
+    one, many = (
+        measure(label, sys.executable, HERE / "analysis.py", "command", path, *hardware)
+        for label, path in (("one region", min(folder.iterdir())), ("all regions", folder))
+    )
+    ratio("seconds for each further region", (many["seconds"] - one["seconds"]) / (many["slides"] - 1))
 
 
 def growth() -> None:
@@ -111,13 +129,14 @@ def training() -> None:
     ratio("memory for ten times the cohort", peaks["peak_mb_640"] / peaks["peak_mb_64"])
 
 
-PARTS = {part.__name__: part for part in (features, feeding, analysis, growth, questions, viewer, training)}
+PARTS = {part.__name__: part for part in (features, feeding, analysis, regions, growth, questions, viewer, training)}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("slides", type=Path, help="a folder of real .svs slides; if it has none, the synthetic one serves")
 parser.add_argument("--out", type=Path, required=True, help="where the generated slides are kept")
 parser.add_argument("--device", default="auto")
-parser.add_argument("--precision", default="auto", choices=("auto", "fp32"), help="fp32 stands for a CPU without bf16")
+parser.add_argument("--precision", default="auto", choices=("auto", "fp32"), help="fp32 is the reference, in torch")
+parser.add_argument("--baseline", type=Path, help="another checkout, such as a release's, to compare `analyze` with")
 parser.add_argument("--rounds", type=int, default=1, help="more than one gives medians, for a machine that is shared")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 arguments = parser.parse_args()

@@ -12,48 +12,45 @@ from pathlib import Path
 
 import numpy as np
 
-PEER_ENCODER = "densenet121.tv_in1k"
-
 
 def features(path: Path, device: str, precision: str) -> dict[str, float]:
-    """From the file to DenseNet-121's features of 256 px tiles at 1 µm/px, against the bare loop on ready tensors."""
+    """From the file to the bundled encoder's features of 256 px tiles at 1 µm/px, against its bare loop in torch."""
     from napari_glioma.core.scale import Scale
 
-    return _against_bare_loop(path, device, precision, PEER_ENCODER, 4, [Scale(name="10x", field_um=256, read_mpp=1)])
+    return _against_bare_loop(path, device, precision, [Scale(name="10x", field_um=256, read_mpp=1)])
 
 
 def true_40x(path: Path, device: str, precision: str) -> dict[str, float]:
-    """The same for the bundled encoder at all three scales, as a model trained on 40x scans reads them."""
+    """The same at all three scales, as a model trained on 40x scans reads them."""
     from napari_glioma.training.recipe import Recipe
 
-    return _against_bare_loop(path, device, precision, Recipe().encoder, 3, Recipe().scales(0.25))
+    return _against_bare_loop(path, device, precision, Recipe().scales(0.25))
 
 
-def _against_bare_loop(
-    path: Path, device: str, precision: str, name: str, stage: int, scales: list
-) -> dict[str, float]:
-    import timm
-    import torch
-
-    from napari_glioma import open_slide
+def _against_bare_loop(path: Path, device: str, precision: str, scales: list) -> dict[str, float]:
+    from napari_glioma import load_model, open_slide
     from napari_glioma.analysis.embedding import embed
     from napari_glioma.analysis.tiling import tile
     from napari_glioma.core.progress import silent
-    from napari_glioma.model.encoder import pretrained_encoder
+    from napari_glioma.inference.choice import backend_for
     from napari_glioma.model.graph import Layout
-    from napari_glioma.training.store import Compute
 
-    runner, layout = Compute(device, precision).runner(pretrained_encoder(name, (stage,))), Layout(scales)
+    backend = backend_for(load_model().encoder, device, precision)
     began = time.perf_counter()
     with open_slide(path) as slide:
-        blocks = embed(slide, tile(slide, layout, silent), runner, silent)
+        blocks = embed(slide, tile(slide, Layout(scales), silent), backend, silent)
     seconds = time.perf_counter() - began
     tiles = int((blocks["features"] != 0).any(2).sum())
 
-    bare = timm.create_model(name, features_only=True, out_indices=(stage,)).eval()
-    bare.to(runner.device, runner.dtype, memory_format=torch.channels_last)
-    batch = torch.randn(4 if runner.device.type == "cpu" else 256, 3, 256, 256)
-    batch = batch.to(runner.device, runner.dtype, memory_format=torch.channels_last)
+    import torch
+
+    from napari_glioma.inference.torch_backend import quickest_dtype
+    from napari_glioma.model.network import load_network
+
+    dtype = torch.float32 if precision == "fp32" else quickest_dtype(backend.device)
+    bare = load_network(backend.encoder).network.to(backend.device, dtype)
+    batch = torch.randn(4 if backend.device == "cpu" else 256, 3, 256, 256)
+    batch = batch.to(backend.device, dtype, memory_format=torch.channels_last)
     with torch.inference_mode():
         loop = _median_seconds(lambda: bare(batch)[0].mean((2, 3)).cpu(), 25)
     return {"tiles": tiles, "seconds": seconds, "tiles_per_s": tiles / seconds, "bare_tiles_per_s": len(batch) / loop}
@@ -65,26 +62,30 @@ def feeding(path: Path, device: str, precision: str) -> dict[str, float]:
     from napari_glioma.analysis.embedding import embed
     from napari_glioma.analysis.tiling import tile
     from napari_glioma.core.progress import silent
+    from napari_glioma.inference.choice import backend_for
     from napari_glioma.model.graph import Layout
     from napari_glioma.training.recipe import Recipe
 
-    runner = load_model().runner(device, precision)
-    runner._encode = lambda windows, fields: np.zeros((len(windows), fields, fields, runner.features), np.float32)
+    backend = backend_for(load_model().encoder, device, precision)
+    backend.encode = lambda windows, fields: np.zeros((len(windows), fields, fields, backend.features), np.float32)
     began, used = time.perf_counter(), time.process_time()
     with open_slide(path) as slide:
-        embed(slide, tile(slide, Layout(Recipe().scales(0.25)), silent), runner, silent)
+        embed(slide, tile(slide, Layout(Recipe().scales(0.25)), silent), backend, silent)
     return {"seconds": time.perf_counter() - began, "core_seconds": time.process_time() - used}
 
 
 def command(path: Path, device: str, precision: str) -> dict[str, float]:
-    """All of `napari-glioma analyze`, from its start to its exit."""
+    """All of `napari-glioma analyze`, from its start to its exit, and again when it is done already."""
     with tempfile.TemporaryDirectory() as out:
-        line = [sys.executable, "-m", "napari_glioma", "analyze", path, "--out", out, "--json"]
+        line = [sys.executable, "-m", "napari_glioma", "analyze", path.absolute(), "--out", out, "--json"]
         line += ["--device", device, "--precision", precision]
-        began = time.perf_counter()
-        outcome = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
-        seconds = time.perf_counter() - began
-    return {"seconds": seconds, "peak_mb": _peak_mb(resource.RUSAGE_CHILDREN), "tissue_mm2": outcome["tissue_mm2"]}
+        figures = {}
+        for name in ("seconds", "again_s"):
+            began = time.perf_counter()
+            lines = subprocess.run(line, capture_output=True, check=True, cwd=out).stdout.splitlines()
+            figures[name] = time.perf_counter() - began
+    area = sum(json.loads(each)["tissue_mm2"] for each in lines)
+    return figures | {"peak_mb": _peak_mb(resource.RUSAGE_CHILDREN), "tissue_mm2": area, "slides": len(lines)}
 
 
 def questions(path: Path, device: str, precision: str) -> dict[str, float]:
@@ -93,7 +94,7 @@ def questions(path: Path, device: str, precision: str) -> dict[str, float]:
     from napari_glioma import examine, load_model, open_slide
 
     with open_slide(path) as slide:
-        examination = examine(slide, load_model(), device=device, precision=precision)
+        examination = examine(slide, load_model(), device=device, precision=precision, known_glioma=True)
     middle = shapely.Point(slide.width / 2, slide.height / 2)
     small, large = middle.buffer(1000 / slide.mpp), middle.buffer(7000 / slide.mpp)
     asked = {
@@ -112,18 +113,19 @@ def cohort_memory(path: Path, device: str, precision: str) -> dict[str, float]:
 
     from napari_glioma import load_model, open_slide
     from napari_glioma.training.cohort import Image
-    from napari_glioma.training.fitting import fit_familiarity, fit_heads
+    from napari_glioma.training.fitting import fit_heads
     from napari_glioma.training.recipe import Recipe
+    from napari_glioma.training.scoping import fit_scope, sample_fields
     from napari_glioma.training.store import Compute, encode_cohort
 
     model, peaks = load_model(), {}
     with open_slide(path) as slide:
-        image = Image(path, None, slide.spacing, slide.fingerprint, "", "", "", np.array([True, False]), {})
+        image = Image(path, None, slide.spacing, slide.fingerprint, "", "", "", np.array([True, False, False]), {})
     views = encode_cohort([image], 1, model.layout, model.encoder, Compute(device, precision))
     for count in (64, 640):
         images = [replace(image, patient=str(i), possible=np.roll(image.possible, i)) for i in range(count)]
-        fit_heads(images, views * count, model.layout, [2], Recipe(epochs=1))
-        fit_familiarity(views * count, 0)
+        fit_heads(images, views * count, [], model.layout, model.card.tasks[1:], Recipe(epochs=1))
+        fit_scope([sample_fields(views * count, 0)], [])
         peaks[f"peak_mb_{count}"] = _peak_mb(resource.RUSAGE_SELF)
     return peaks
 

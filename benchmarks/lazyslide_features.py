@@ -1,14 +1,18 @@
-"""LazySlide from a file to DenseNet-121's features of 256 px tiles at 1 µm/px. It runs in the peers' environment."""
+"""LazySlide from a file to the bundled encoder's features of 256 px tiles at 1 µm/px. It runs among the peers."""
 
 import argparse
 import json
 import time
+from pathlib import Path
 
 import lazyslide
 import timm
 import torch
+from safetensors.torch import load_file
 from torchvision.transforms import v2
 from wsidata import open_wsi
+
+WEIGHTS = Path(__file__).parents[1] / "napari_glioma" / "model" / "bundled" / "encoder.safetensors"
 
 
 def main() -> None:
@@ -18,7 +22,10 @@ def main() -> None:
     parser.add_argument("device")
     parser.add_argument("precision")
     arguments = parser.parse_args()
-    network = timm.create_model("densenet121.tv_in1k", pretrained=True, num_classes=0).eval()
+    resnet = timm.create_model("resnet18", layers=(1, 1, 1, 1), features_only=True, out_indices=(3,))
+    resnet.load_state_dict({name.removeprefix("network."): each for name, each in load_file(WEIGHTS).items()})
+    resnet.register_forward_hook(lambda _module, _tiles, maps: maps[0].mean((2, 3)))
+    network = torch.nn.Sequential(resnet).eval()
     # Its own transform would shrink the tiles to 224 px, and they would no longer be the same tiles.
     transform = v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5] * 3, [0.25] * 3)])
     options = {"transform": transform, "device": None if arguments.device == "auto" else arguments.device}

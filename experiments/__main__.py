@@ -3,12 +3,17 @@
 import argparse
 from pathlib import Path
 
-from experiments import behaviour, papers
+from experiments import behaviour, papers, scope
 from experiments.study import Study
 
 PARTS = {
     part.__name__: part
     for part in (
+        scope.gliomas,
+        scope.other_tissue,
+        scope.real_slides,
+        behaviour.worst_part,
+        behaviour.blur,
         behaviour.slides,
         behaviour.attention,
         behaviour.steadiness,
@@ -20,12 +25,11 @@ PARTS = {
 }
 
 parser = argparse.ArgumentParser(prog="python -m experiments", description=__doc__)
-parser.add_argument("cohort", type=Path)
-parser.add_argument("slides", type=Path, help="a folder of real .svs slides")
+parser.add_argument("data", type=Path, help="the folder that holds cohort, vienna, not-glioma, controls and slides")
 parser.add_argument("--out", type=Path, required=True)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 arguments = parser.parse_args()
-study = Study(arguments.cohort, arguments.slides, arguments.out)
+study = Study(arguments.data, arguments.out)
 arguments.out.mkdir(parents=True, exist_ok=True)
 for name in arguments.only:
     tables = PARTS[name](study)

@@ -1,6 +1,5 @@
 """How the bundled model behaves. Cohort images are always given to the fold's model that has not seen their site."""
 
-import copy
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -11,25 +10,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 from scipy.stats import spearmanr, wilcoxon
-from shapely import Point
-from skimage.color import rgb2hed
-from skimage.feature import peak_local_max
-from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
 
+from experiments.scope import mosaic, pixels_of
 from experiments.study import Study, markdown
-from napari_glioma.analysis import analyze, examine
+from napari_glioma import analyze, open_slide
 from napari_glioma.analysis.evidence import Evidence
-from napari_glioma.analysis.tiling import tile
-from napari_glioma.core.progress import silent
-from napari_glioma.model import Model
-from napari_glioma.model.encoder import Encoder
-from napari_glioma.model.runner import Runner
-from napari_glioma.result import Fields, Prediction
-from napari_glioma.slide import Slide, open_slide
+from napari_glioma.result import Attention
 from napari_glioma.training.augment import restain
 
-SAMPLE = 100
+SAMPLE = 300
 REMOVED = 16
 
 
@@ -45,83 +34,89 @@ def _repeated(pixels: NDArray) -> NDArray:
     return np.pad(pixels, ((0, 2 * len(pixels)), (0, 2 * len(pixels)), (0, 0)), mode="symmetric")
 
 
-CHANGES: dict[str, tuple[Callable[[NDArray], NDArray], str]] = {
-    "Flipped": (np.fliplr, "png"),
-    "Turned a quarter": (np.rot90, "png"),
-    "On glass, saved as JPEG": (_on_glass, "jpg"),
-    "On glass, and shifted against the grid": (lambda pixels: _on_glass(pixels, speck=True), "png"),
-    "Repeated 3 × 3 with its mirror images": (_repeated, "png"),
-    "Haematoxylin +10%, eosin –10%": (lambda pixels: restain(pixels, np.array([1.1, 0.9, 1])), "png"),
+CHANGES: dict[str, tuple[Callable[[NDArray], NDArray], bool]] = {
+    "Flipped": (np.fliplr, False),
+    "Turned a quarter": (np.rot90, False),
+    "On glass, saved as JPEG": (_on_glass, True),
+    "On glass, and shifted against the grid": (lambda pixels: _on_glass(pixels, speck=True), False),
+    "Repeated 3 × 3 with its mirror images": (_repeated, False),
+    "Haematoxylin +10%, eosin –10%": (lambda pixels: restain(pixels, np.array([1.1, 0.9, 1])), False),
 }
+"""Each change, and whether the result is saved as JPEG."""
 
 
 def steadiness(study: Study) -> str:
     pairs = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder:
-        for model, index in _unseen(study, SAMPLE):
-            image = study.images[index]
-            pixels, plain = np.asarray(Image.open(image.path)), _predict(image.path, image.mpp, model)
-            for name, (change, extension) in CHANGES.items():
-                Image.fromarray(change(pixels)).save(path := Path(folder) / f"changed.{extension}", quality=85)
-                pairs[name].append((plain, _predict(path, image.mpp, model)))
-        for source in sorted(study.slides.glob("*.svs")):
-            with open_slide(source) as slide:
-                if (factor := round(2 / slide.mpp)) > 1:
-                    size = slide.width // factor, slide.height // factor
-                    full = slide.read((0, 0, size[0] * factor, size[1] * factor), (size[0] * 4, size[1] * 4))
-                    Image.fromarray(full).resize(size, Image.Resampling.LANCZOS).save(
-                        path := Path(folder) / "5x.jpg", quality=85
-                    )
-                    coarse = _predict(path, slide.mpp * factor, study.model)
-                    pairs[f"{source.stem}, as a 5x JPEG"].append((_predict(source, None, study.model), coarse))
+    for fold, index in _sample(study, SAMPLE):
+        path = study.images[index].path
+        plain = study.predict(path, fold)
+        for name, (change, jpeg) in CHANGES.items():
+            pairs[name].append((plain, study.predict(change(pixels_of(path)), fold, jpeg=jpeg)))
     return _movements(pairs)
+
+
+def blur(study: Study) -> str:
+    """What a Gaussian blur does to the regions that are called oligodendroglial."""
+    sharp = [(fold, study.images[index].path) for fold, index in _sample(study, 2 * SAMPLE)]
+    oligo = [(fold, pixels_of(path)) for fold, path in sharp if _cell_type(study, path, fold) == "oligodendroglial"]
+    rows = []
+    for sigma in (1.5, 2, 3):
+        types = [
+            _cell_type(study, ndimage.gaussian_filter(each, (sigma / 2, sigma / 2, 0)), fold) for fold, each in oligo
+        ]
+        rows.append([sigma, len(types), *(f"{types.count(each) / len(types):.0%}" for each in ("astrocytic", None))])
+    return markdown(["Sigma, µm", "Regions", "Turned astrocytic", "No call"], rows)
+
+
+def _cell_type(study: Study, picture: Path | NDArray, fold: int) -> str | None:
+    return study.predict(picture, fold).tasks["subtype"].implies.get("cell type")
+
+
+def worst_part(study: Study) -> str:
+    """Mosaics of six regions of different patients of one fold: of grade 2, but for one or none of glioblastoma."""
+    rng, rows = np.random.default_rng(0), []
+    for high in (1, 0):
+        found = []
+        for fold in list(study.unseen_models) * 40:
+            own = [study.images[index] for index in rng.permutation(np.flatnonzero(study.folds == fold))]
+            low, gbm = ([*{i.patient: i.path for i in own if i.row["grade"] == grade}.values()] for grade in "24")
+            regions = [pixels_of(path) for path in (*low[: 6 - high], *gbm[:high])]
+            found.append(
+                "GBM" in study.predict(mosaic(rng.permutation(regions), 3), fold).tasks["subtype"].differential
+            )
+        rows.append([high, len(found), f"{np.mean(found):.0%}"])
+    return markdown(["Regions of glioblastoma", "Mosaics", "With GBM in the differential"], rows)
 
 
 def precision(study: Study) -> str:
-    """Against fp32. A cohort region in half precision stands for a small one that is drawn on a large slide."""
-    exact, fast = study.model.runner(precision="fp32"), study.model.runner()
-    runners = {
-        fast.precision: fast,
-        "fp16's rounding": Runner(_rounded(study.model.encoder), exact.device, exact.dtype),
+    """The quickest back end against fp32."""
+    cases = {
+        "Lone regions": [(study.images[i].path, 2, study.unseen_models[fold]) for fold, i in _sample(study, SAMPLE)]
     }
-    regions = [(study.images[i].path, study.images[i].mpp, model) for model, i in _unseen(study, len(study.images))]
-    slides = [(path, None, study.model) for path in sorted(study.slides.glob("*.svs"))]
-    pairs: dict[str, list] = {}
-    for kind, cases in {"Cohort regions": regions, "Real slides": slides}.items():
-        for path, mpp, model in cases:
-            with open_slide(path, mpp) as slide:
-                tiling = tile(slide, study.layout, silent)
-                reference, *others = (
-                    Evidence(model, np.concatenate([tiling.encode(slide, cell[None], each) for cell in tiling.cells]))
-                    for each in (exact, *runners.values())
-                )
-            for name, other in zip(runners, others, strict=True):
-                pairs.setdefault(f"{kind} in {name}", []).append((reference.predict(), other.predict()))
+    cases["Real slides"] = [(path, None, study.model) for path in sorted(study.slides.glob("*.svs"))]
+    pairs = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        cases["Four regions of one fold, 1 mm²"] = []
+        for number, fold in enumerate(list(study.unseen_models) * 20):
+            four = np.random.default_rng(number).choice(np.flatnonzero(study.folds == fold), 4, replace=False)
+            pixels = mosaic([pixels_of(study.images[index].path) for index in four], 2)
+            Image.fromarray(pixels).save(path := Path(folder) / f"{number}.png")
+            cases["Four regions of one fold, 1 mm²"].append((path, 2, study.unseen_models[fold]))
+        for name, each in cases.items():
+            for path, mpp, model in each:
+                with open_slide(path, mpp) as slide:
+                    pairs[name].append([analyze(slide, model, precision=one).prediction for one in ("fp32", "auto")])
     return _movements(pairs)
-
-
-class _ToHalf(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        return x.half().float()
-
-
-def _rounded(encoder: Encoder) -> Encoder:
-    """As a GPU computes in fp16: each convolution's weights, input and output are rounded, and its sums are not."""
-    rounded = copy.deepcopy(encoder)
-    rounded.network = network = fuse(rounded.network).half().float()
-    for name, module in list(network.named_modules()):
-        if isinstance(module, nn.Conv2d):
-            network.set_submodule(name, nn.Sequential(_ToHalf(), module, _ToHalf()))
-    return rounded
 
 
 def attention(study: Study) -> str:
     """Whether attention matters, and whether the heads differ."""
-    views, rng = study.views(study.model.encoder), np.random.default_rng(0)
+    views = {fold: study.views(model.encoder) for fold, model in study.unseen_models.items()}
+    rng = np.random.default_rng(0)
     moved, alike, spread = [], [], []
-    for model, index in _unseen(study, len(study.images)):
-        evidence = Evidence(model, views[index][0].read())
-        weights = evidence.attention(with_variance=False)[0][evidence.finest]
+    for fold, index in _sample(study, len(study.images)):
+        evidence = Evidence(study.unseen_models[fold], views[fold][index][0].read())
+        weights = evidence.attention(np.ones(len(evidence.use), bool), with_variance=False)[0][evidence.bags.finest]
         if len(weights) < 2 * REMOVED:
             continue
         weights /= weights.sum(0)
@@ -143,32 +138,30 @@ def attention(study: Study) -> str:
 
 
 def slides(study: Study) -> str:
-    """Each real slide's outcome, that of its solid 1 mm circles, and how its finest attention follows nuclei."""
+    """On each real slide, how the finest attention follows the tile grid, and how it follows nuclei."""
     rows = []
     for path in sorted(study.slides.glob("*.svs")):
         with open_slide(path) as slide:
-            examination = examine(slide, study.model)
-            maps, prediction = examination.analysis.maps, examination.analysis.prediction
-            solid = np.random.default_rng(0).permutation(np.flatnonzero(maps.tissue > 0.95))[:600]
-            nuclei = [_nuclei(slide, maps.finest, field) for field in solid]
-        circles = (Point(centre).buffer(500 / slide.mpp) for centre in maps.attention[0].fields.centres)
-        called = [each.status == "called" for each in map(examination.region, circles) if each.tissue_mm2 > 0.6]
+            maps = analyze(slide, study.model).maps
+        finest = maps.attention[-1]
+        solid = (maps.tissue > 0.95) & finest.attended
         heads = (None, *range(maps.heads))
-        mean, *each = (f"{spearmanr(maps.attention[-1].values(head)[solid], nuclei).statistic:+.2f}" for head in heads)
-        outcome, unfamiliar = prediction.tasks["subtype"].call or "no call", f"{prediction.unfamiliar_fraction:.0%}"
-        rows.append([path.stem, outcome, unfamiliar, f"{sum(called)} of {len(called)}", mean, " ".join(each)])
-    return markdown(["Slide", "Outcome", "Unfamiliar", "Circles called", "Attention against nuclei", "Each head"], rows)
+        mean, *each = (f"{spearmanr(finest.values(head)[solid], maps.nuclei[solid]).statistic:+.2f}" for head in heads)
+        ranges = " ".join(f"{_range_over_places(finest, head):.2f}" for head in range(maps.heads))
+        rows.append([path.stem, ranges, mean, " ".join(each)])
+    return markdown(["Slide", "Each head's range over places", "Attention against nuclei", "Each head"], rows)
 
 
-def _unseen(study: Study, count: int) -> Iterator[tuple[Model, int]]:
-    models = {fold: study.unseen_model(fold) for fold in np.unique(study.folds).tolist()}
+def _range_over_places(attention: Attention, head: int) -> float:
+    """The range of a head's mean rank over the 64 places in a block."""
+    places = (attention.fields.cells[attention.attended] % 8) @ (8, 1)
+    return float(np.ptp(np.bincount(places, attention.ranks(head)[attention.attended]) / np.bincount(places)))
+
+
+def _sample(study: Study, count: int) -> Iterator[tuple[int, int]]:
+    """The fold and index of random cohort images."""
     for index in np.random.default_rng(0).permutation(len(study.images))[:count]:
-        yield models[study.folds[index]], index
-
-
-def _predict(path: Path, mpp: float | None, model: Model) -> Prediction:
-    with open_slide(path, mpp) as slide:
-        return analyze(slide, model).prediction
+        yield int(study.folds[index]), index
 
 
 def _movements(pairs: dict[str, list]) -> str:
@@ -202,14 +195,6 @@ def _movements(pairs: dict[str, list]) -> str:
 
 
 def _attention_probabilities(evidence: Evidence, removed: NDArray | list) -> NDArray:
-    chosen = np.ones(evidence.finest.sum(), bool)
+    chosen = np.ones(len(evidence.use), bool)
     chosen[removed] = False
     return np.exp(evidence.log_probabilities(chosen)["graph-attention"])
-
-
-def _nuclei(slide: Slide, fields: Fields, field: int) -> int:
-    """Peaks of haematoxylin at least 4 µm apart, at 1 µm/px."""
-    side = round(fields.scale.field_um)
-    haematoxylin = ndimage.gaussian_filter(rgb2hed(slide.read(tuple(fields.boxes[field]), (side, side)))[..., 0], 1.5)
-    peaks = haematoxylin - ndimage.gaussian_filter(haematoxylin, 8)
-    return len(peak_local_max(peaks, min_distance=4, threshold_abs=0.012, exclude_border=False))

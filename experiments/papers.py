@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest, sem
 
 from experiments.study import Study, markdown
-from napari_glioma.analysis.blocks import LEAST_TISSUE, cell_means, prepare
+from napari_glioma.analysis.blocks import LEAST_TISSUE, cell_means
 from napari_glioma.analysis.tiling import tile
 from napari_glioma.core.progress import silent
 from napari_glioma.model.card import HeadsCard, PoolingName
-from napari_glioma.model.encoder import pretrained_encoder
+from napari_glioma.model.network import store_network
+from napari_glioma.model.pretrained import pretrained_encoder
 from napari_glioma.slide import open_slide
-from napari_glioma.training.finetuning import Crop, InstanceNetwork, fine_tune
-from napari_glioma.training.recipe import FineTuning
+from napari_glioma.training.finetuning import Crop, InstanceNetwork, tuned_network
+from napari_glioma.training.recipe import FineTuning, Recipe
 from napari_glioma.training.store import Compute
 
 SEEDS = range(4)
@@ -43,7 +44,12 @@ def mcnemar(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> float:
 
 def poolings(study: Study) -> str:
     """Table 1 of each paper."""
-    views, runs = study.views(study.model.encoder, study.recipe.views), defaultdict(list)
+    views = {fold: study.views(model.encoder, study.recipe.views) for fold, model in study.unseen_models.items()}
+    runs = defaultdict(list)
+
+    def predict(recipe: Recipe, fold: int) -> dict[str, NDArray]:
+        return study.fit_and_predict(views[fold], recipe, fold)
+
     cards = {
         "": HeadsCard(poolings=get_args(PoolingName)),
         ", 8 heads": HeadsCard(poolings=("graph-attention",), attention_heads=8),
@@ -52,7 +58,7 @@ def poolings(study: Study) -> str:
         for suffix, card in cards.items():
             recipe = study.recipe.model_copy(update={"heads": card, "seed": seed})
             name = f"poolings-{card.attention_heads}-{seed}"
-            for method, each in study.held_out(name, partial(study.fit_and_predict, views, recipe)).items():
+            for method, each in study.held_out(name, partial(predict, recipe)).items():
                 runs[method + suffix].append(each)
 
     def figures(method: str, column: str) -> list[float]:
@@ -119,9 +125,13 @@ def _tuned(study: Study, side: int) -> dict[str, NDArray]:
 
     def predict(fold: int) -> dict[str, NDArray]:
         encoder = pretrained_encoder(TUNED, (3,))
-        network = fine_tune(encoder, study.outside(fold), study.layout, study.counts, recipe, Compute())
+        network = tuned_network(encoder, study.outside(fold), study.layout, study.counts, recipe, Compute())
         whole = {"mean": np.array([_whole_image(study, network, i) for i in np.flatnonzero(study.folds == fold)])}
-        return whole | (study.fit_and_predict(study.views(network.encoder), recipe, fold) if side == TUNED_CROP else {})
+        return whole | (
+            study.fit_and_predict(study.views(store_network(network.encoder)), recipe, fold)
+            if side == TUNED_CROP
+            else {}
+        )
 
     return study.held_out(f"crop-{side}", predict)
 
@@ -131,6 +141,7 @@ def _whole_image(study: Study, network: InstanceNetwork, index: int) -> NDArray:
     image = study.images[index]
     with open_slide(image.path, image.mpp) as slide:
         tiling = tile(slide, study.layout, silent)
-        pixels, mask = prepare(tiling.read(slide, tiling.cells[0])[0], network.scale.read_mpp, "rgb")
-    crop = Crop(index, pixels, cell_means(mask, study.layout.sides[-1]) >= LEAST_TISSUE)
+        patch, margin = tiling.read(slide, tiling.cells[0]), study.layout.margin_pixels
+    tissue = cell_means(patch.tissue, study.layout.sides[-1]) >= LEAST_TISSUE
+    crop = Crop(index, patch.pixels[margin:-margin, margin:-margin], tissue)
     return network.pooling.pool(*network([crop]))[0].exp().numpy()

@@ -1,21 +1,23 @@
 """What the experiments share: the cohort, its folds, and figures per patient."""
 
 import copy
+import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import torch
+import PIL.Image
 from numpy.typing import NDArray
 
-from napari_glioma.model import Model, load_model
-from napari_glioma.model.calibration import by_task
+from napari_glioma import analyze, open_slide
+from napari_glioma.model import load_model
+from napari_glioma.model.arrays import by_task
 from napari_glioma.model.encoder import Encoder
-from napari_glioma.model.folder import BUNDLED, read_model
+from napari_glioma.model.folder import BUNDLED, fold_folder
+from napari_glioma.result import Prediction
 from napari_glioma.training.cohort import Image, read_cohort
-from napari_glioma.training.evaluation import fold_folder
 from napari_glioma.training.fitting import collate, fit_heads
 from napari_glioma.training.recipe import Recipe, read_recipe
 from napari_glioma.training.splits import assign_folds
@@ -24,15 +26,17 @@ from napari_glioma.training.views import View
 
 
 class Study:
-    def __init__(self, table: Path, slides: Path, out: Path) -> None:
-        cohort = read_cohort(table)
-        self.slides, self.out = slides, out
+    def __init__(self, data: Path, out: Path) -> None:
+        cohort = read_cohort(data / "cohort" / "cohort.csv")
+        self.data, self.slides, self.out = data, data / "slides", out
         self.images, self.tasks = cohort.images, cohort.tasks
         self.counts = [len(task.classes) for task in self.tasks]
         self.recipe = read_recipe(Path(__file__).with_name("bundled.toml"), {})
         self.folds = np.array(assign_folds(self.images, self.recipe.seed))
         self.model = load_model()
         self.layout = self.model.layout
+        self.unseen_models = {fold: load_model(fold_folder(BUNDLED, fold)) for fold in np.unique(self.folds).tolist()}
+        """For each fold, the model that has not seen it, encoder included."""
 
     def halved(self) -> Self:
         """With the odd folds against the even ones: a quarter of the training, for what is slow to train."""
@@ -40,8 +44,16 @@ class Study:
         halved.folds = self.folds % 2 + 1
         return halved
 
-    def unseen_model(self, fold: int) -> Model:
-        return read_model(fold_folder(BUNDLED, fold), self.model.encoder)
+    def predict(
+        self, picture: Path | NDArray, fold: int | None, mpp: float | None = 2, jpeg: bool = True
+    ) -> Prediction:
+        """Through `analyze`, with the model that has not seen this fold. Pixels are first saved as a file."""
+        with tempfile.TemporaryDirectory() as folder:
+            if isinstance(picture, np.ndarray):
+                pixels, picture = picture, Path(folder) / ("picture.jpg" if jpeg else "picture.png")
+                PIL.Image.fromarray(pixels).save(picture, quality=90, compress_level=1)
+            with open_slide(picture, mpp) as slide:
+                return analyze(slide, self.unseen_models[fold] if fold else self.model).prediction
 
     def views(self, encoder: Encoder, count: int = 1) -> list[list[View]]:
         return encode_cohort(self.images, count, self.layout, encoder, Compute())
@@ -63,11 +75,10 @@ class Study:
 
     def fit_and_predict(self, views: Sequence[Sequence[View]], recipe: Recipe, fold: int) -> dict[str, NDArray]:
         own = [views[index] for index in np.flatnonzero(self.folds != fold)]
-        heads = fit_heads(self.outside(fold), own, self.layout, self.counts, recipe)
+        heads = fit_heads(self.outside(fold), own, [], self.layout, self.tasks, recipe)
         features, bags = collate([views[index][0].read() for index in np.flatnonzero(self.folds == fold)], self.layout)
-        with torch.inference_mode():
-            pooled = heads.pool(heads.embed(features, bags.levels), bags)
-        return {name: each.exp().numpy() for name, each in pooled.items()}
+        pooled = heads.pool(heads.embed(features, bags.levels), bags)
+        return {name: np.exp(each) for name, each in pooled.items()}
 
     def right(self, probabilities: NDArray) -> dict[str, NDArray[np.bool_]]:
         """Which patients are called correctly: on each task, on what it implies, and within each class."""

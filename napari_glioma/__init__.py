@@ -1,24 +1,35 @@
 """Glioma subtyping and evidence review for whole-slide H&E images."""
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
+
+from napari_glioma.core.version import __version__
 
 if TYPE_CHECKING:
     from napari_glioma.analysis import analyze, examine
     from napari_glioma.core.errors import GliomaError
     from napari_glioma.model import load_model
+    from napari_glioma.nuclei import find_nuclei
     from napari_glioma.result import load_analysis
     from napari_glioma.slide import open_slide
 
-__version__ = version("napari-glioma")
-__all__ = ["GliomaError", "analyze", "examine", "load_analysis", "load_model", "open_slide"]
+__all__ = [
+    "GliomaError",
+    "__version__",
+    "analyze",
+    "examine",
+    "find_nuclei",
+    "load_analysis",
+    "load_model",
+    "open_slide",
+]
 
-# Resolved on first use, because torch takes seconds to import and viewing a slide does not need it.
+# Resolved on first use, so that each command imports only what it needs.
 _HOMES = {
     "GliomaError": "core.errors",
     "analyze": "analysis",
     "examine": "analysis",
+    "find_nuclei": "nuclei",
     "load_analysis": "result",
     "load_model": "model",
     "open_slide": "slide",

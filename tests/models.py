@@ -29,8 +29,14 @@ def write_encoder(folder, architecture="test_resnet", **arguments):
     return folder
 
 
+def in_focus(pixels):
+    """Sharp tissue has a fine grain, also between its nuclei."""
+    grain = np.random.default_rng(0).integers(-12, 13, (len(pixels) // 2 + 1, pixels.shape[1] // 2 + 1, 1))
+    return (pixels + grain.repeat(2, 0).repeat(2, 1)[: len(pixels), : pixels.shape[1]]).astype(np.uint8)
+
+
 def tumour(subtype, width=256, height=256, seed=0):
-    return texture(width, height, seed=seed, nuclei_per_mm2=DENSITIES[subtype])
+    return in_focus(texture(width, height, seed=seed, nuclei_per_mm2=DENSITIES[subtype]))
 
 
 def write_cohort(folder, patients=18, sites=3, first=0):
@@ -42,7 +48,7 @@ def write_cohort(folder, patients=18, sites=3, first=0):
         rng = np.random.default_rng(number)
         eosin = np.add((222, 150, 196), rng.integers(-8, 8, 3))
         pixels = texture(256, 256, seed=number, nuclei_per_mm2=DENSITIES[subtype] * rng.uniform(0.7, 1.3), eosin=eosin)
-        Image.fromarray(pixels).save(folder / f"{number}.png")
+        Image.fromarray(in_focus(pixels)).save(folder / f"{number}.png")
         marker = "" if number % 5 == 0 else ("low", "high")[number % 2]
         lines.append(f"{number}.png,P{number},S{first + number // 2 % sites},2,{subtype},{marker}")
     (folder / "cohort.csv").write_text("\n".join(lines) + "\n")

@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
 
 from napari_glioma.analysis.blocks import Blocks, tissue_fields
 from napari_glioma.model import Model
 
-_CHUNK_BLOCKS = 64
 _MOST_EXAMPLES = 2000
 _SHRINKAGE = 0.3
 
@@ -20,35 +16,25 @@ class Appearance:
     """The finest fields as unit vectors, centred on this slide, so that what all its tissue shares drops out."""
 
     def __init__(self, model: Model, blocks: Blocks) -> None:
-        tissue, slots = tissue_fields(blocks), model.layout.finest
-        self._chunks: list[Tensor] = []
-        for start in range(0, len(blocks), _CHUNK_BLOCKS):
-            chunk = slice(start, start + _CHUNK_BLOCKS)
-            self._chunks.append(torch.from_numpy(blocks["features"][chunk, slots][tissue[chunk]]))
-        centre = sum(chunk.sum(0, dtype=torch.float32) for chunk in self._chunks) / max(int(tissue.sum()), 1)
-        for features in self._chunks:
-            features.copy_(functional.normalize((features.float() - centre) / model.heads.feature_std[-1]))
+        self._vectors = blocks["features"][:, model.layout.finest][tissue_fields(blocks)].astype(np.float32)
+        self._vectors -= self._vectors.mean(0, np.float64).astype(np.float32)
+        self._vectors /= model.heads.weights["feature_std"][-1]
+        self._vectors /= np.sqrt(np.vecdot(self._vectors, self._vectors))[:, None] + 1e-12
 
     def similarity(self, chosen: NDArray[np.bool_]) -> NDArray[np.float32]:
         """(n,): each field's cosine with the mean of the chosen ones."""
-        direction = functional.normalize(self._sample(chosen).mean(0), dim=0)
-        return self._times(direction).clamp(-1, 1).numpy()
+        direction = self._sample(chosen).mean(0)
+        return (self._vectors @ direction / (np.linalg.norm(direction) + 1e-12)).clip(-1, 1)
 
     def classify(self, examples: Sequence[NDArray[np.bool_]]) -> NDArray[np.intp]:
         """(n,): linear discriminant analysis with a shrunk covariance. A class's area of examples is no prior."""
         samples = [self._sample(chosen) for chosen in examples]
-        means = torch.stack([sample.mean(0) for sample in samples])
-        scatter = torch.stack([sample.T.cov(correction=0) for sample in samples]).mean(0)
+        means = np.stack([sample.mean(0) for sample in samples])
+        scatter = np.mean([np.cov(sample, rowvar=False, bias=True) for sample in samples], 0)
         ridge = _SHRINKAGE * scatter.diagonal().mean() + 1e-6
-        weights = torch.linalg.solve((1 - _SHRINKAGE) * scatter + ridge * torch.eye(len(scatter)), means.T)
-        return (self._times(weights) - (means * weights.T).sum(1) / 2).argmax(1).numpy()
+        weights = np.linalg.solve((1 - _SHRINKAGE) * scatter + ridge * np.eye(len(scatter)), means.T).astype(np.float32)
+        return (self._vectors @ weights - (means * weights.T).sum(1) / 2).argmax(1)
 
-    def _sample(self, chosen: NDArray[np.bool_]) -> Tensor:
+    def _sample(self, chosen: NDArray[np.bool_]) -> NDArray[np.float32]:
         fields = np.flatnonzero(chosen)
-        thinned = np.zeros_like(chosen)
-        thinned[fields[:: -(-len(fields) // _MOST_EXAMPLES)]] = True
-        masks = torch.from_numpy(thinned).split([len(chunk) for chunk in self._chunks])
-        return torch.cat([chunk[mask] for chunk, mask in zip(self._chunks, masks, strict=True)]).float()
-
-    def _times(self, weights: Tensor) -> Tensor:
-        return torch.cat([chunk.float() @ weights for chunk in self._chunks])
+        return self._vectors[fields[:: -(-len(fields) // _MOST_EXAMPLES)]]

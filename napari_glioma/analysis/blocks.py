@@ -1,31 +1,48 @@
 """From the pixels of blocks to their features: the one path that slides and training share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
-from napari_glioma.core.scale import Scale
-from napari_glioma.model.card import EncoderInput
+from napari_glioma.core.filters import widen
+from napari_glioma.inference.backend import Backend
+from napari_glioma.model.card import Context, EncoderInput
 from napari_glioma.model.graph import Layout
-from napari_glioma.model.runner import Runner
+from napari_glioma.model.scope import Values, surroundings
 from napari_glioma.model.stains import separate_stains
-from napari_glioma.slide import TISSUE_MPP, Pixels, tissue_mask
+from napari_glioma.slide import Pixels
 
-PREPROCESSING = 1
-"""Part of every cache key. Raise it when the same slide would give other features."""
 LEAST_TISSUE = 0.5
 """The share of a finest field that must be tissue for it to count."""
+GLASS = 243
 
-_WINDOW_PIXELS = 256
-_GLASS = 243
 _RIM = 2
 """Mask pixels kept around the tissue, which also closes the small gaps within it."""
 
 Blocks = NDArray[np.void]
 """Records of `block_type`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """One block as it was read."""
+
+    pixels: Pixels
+    """At the finest resolution, with the layout's margin."""
+    tissue: NDArray[np.bool_]
+    """The block's tissue mask, without the margin."""
+    lost: NDArray[np.bool_]
+    """(side, side): the finest fields that lost any pixel to a bad tile."""
+    blurred: NDArray[np.bool_]
+    """(side, side): those that are out of focus."""
+    nuclei: NDArray[np.float32]
+    """(side, side): how many nuclei each holds."""
+    whole: bool
+    """Whether every pixel could be read, in the margin too."""
 
 
 def block_type(layout: Layout, features: int) -> np.dtype:
@@ -34,9 +51,13 @@ def block_type(layout: Layout, features: int) -> np.dtype:
         [
             ("cell", np.int32, 2),
             ("features", np.float16, (len(layout.levels), features)),
-            ("tissue", np.float16, finest),
-            ("lost", bool, finest),
-        ]
+            ("tissue", np.float16, (finest,)),
+            ("nuclei", np.float16, (finest,)),
+            ("lost", bool, (finest,)),
+            ("blurred", bool, (finest,)),
+            ("whole", bool),
+        ],
+        align=True,
     )
 
 
@@ -45,9 +66,15 @@ def tissue_fields(blocks: Blocks) -> NDArray[np.bool_]:
     return (blocks["tissue"] >= LEAST_TISSUE) & ~blocks["lost"]
 
 
-def finest_fields(blocks: Blocks) -> tuple[NDArray[np.float16], NDArray[np.float16], NDArray[np.bool_]]:
-    """What familiarity is judged on."""
-    return blocks["features"][:, -blocks["tissue"].shape[1] :], blocks["tissue"], tissue_fields(blocks)
+def sharp_fields(blocks: Blocks) -> NDArray[np.bool_]:
+    """(blocks, finest slots): those of them that are in focus."""
+    return tissue_fields(blocks) & ~blocks["blurred"]
+
+
+def contexts(blocks: Blocks, context: Context) -> Iterator[tuple[Values, Values]]:
+    """The `surroundings` of the sharp fields, on which their scope is judged."""
+    finest = blocks["features"][:, -blocks["tissue"].shape[1] :]
+    return surroundings(blocks["cell"], finest, blocks["tissue"], sharp_fields(blocks), context)
 
 
 def cell_means(image: NDArray, side: int) -> NDArray[np.float32]:
@@ -56,50 +83,53 @@ def cell_means(image: NDArray, side: int) -> NDArray[np.float32]:
     return image.reshape(side, step, side, step).mean((1, 3), dtype=np.float32)
 
 
-def prepare(pixels: Pixels, mpp: float, input: EncoderInput) -> tuple[Pixels, NDArray[np.bool_]]:
-    """What the encoder sees of a square picture, and its tissue mask.
-
-    All that is not tissue becomes plain glass, so that pen, dust and the scanner's tint cannot sway the tissue nearby.
-    """
-    side = round(len(pixels) * mpp / TISSUE_MPP)
-    mask = tissue_mask(_resized(pixels, side))
-    kept = ndimage.binary_dilation(mask, np.ones((3, 3), bool), _RIM)
-    if not kept.all():
-        kept = np.asarray(Image.fromarray(kept).resize(pixels.shape[:2], Image.Resampling.NEAREST))
-        pixels = np.where(kept[..., None], pixels, np.uint8(_GLASS))
-    return separate_stains(pixels) if input == "stains" else pixels, mask
+def on_glass(pixels: Pixels, tissue: NDArray[np.bool_]) -> Pixels:
+    """All that is not tissue becomes plain glass, so that pen, dust and a tint cannot sway the tissue nearby."""
+    if tissue.all():
+        return pixels
+    kept = widen(tissue, _RIM)
+    picture = Image.fromarray(pixels)
+    picture.paste((GLASS,) * 3, mask=Image.fromarray(~kept).resize(picture.size, Image.Resampling.NEAREST))
+    return np.asarray(picture)
 
 
-def cut_windows(pixels: Sequence[Pixels], scale: Scale, side: int) -> tuple[Pixels, int]:
-    """Pictures `side` fields across, at this scale's resolution, as windows (n, rows, columns, px, px, 3).
-
-    Also returns how many fields lie across a window.
-    """
-    fields = min(_WINDOW_PIXELS // scale.field_pixels, side)
-    across, window = side // fields, fields * scale.field_pixels
-    resized = np.stack([_resized(each, across * window) for each in pixels])
-    return resized.reshape(-1, across, window, across, window, 3).swapaxes(2, 3), int(fields)
+def as_input(pixels: Pixels, input: EncoderInput) -> Pixels:
+    return separate_stains(pixels) if input == "stains" else pixels
 
 
-def describe(pixels: Sequence[Pixels], layout: Layout, runner: Runner) -> Blocks:
-    """The features and tissue of blocks, from their pixels at the finest resolution. Glass is not encoded."""
-    blocks = np.zeros(len(pixels), block_type(layout, runner.features))
-    prepared, masks = zip(
-        *(prepare(each, layout.scales[-1].read_mpp, runner.card.input) for each in pixels), strict=True
-    )
-    blocks["tissue"] = [cell_means(mask, layout.sides[-1]).ravel() for mask in masks]
+def cut_windows(pictures: Sequence[Pixels], layout: Layout, level: int) -> Pixels:
+    """Blocks with their margins, as one scale's windows (blocks, rows, columns, px, px, 3)."""
+    pixels, margin = layout.scales[level].field_pixels, layout.margin_pixels
+    if level < len(layout.scales) - 1:
+        blocks = (each[margin : len(each) - margin, margin : len(each) - margin] for each in pictures)
+        pictures, margin = [resized(each, layout.sides[level] * pixels) for each in blocks], 0
+    step = layout.windows.fields[level] * pixels
+    windows = sliding_window_view(np.stack(pictures), (step + 2 * margin,) * 2, (1, 2))
+    return np.moveaxis(windows[:, ::step, ::step], 3, -1)
+
+
+def encode_blocks(cells: NDArray[np.integer], patches: Sequence[Patch], layout: Layout, backend: Backend) -> Blocks:
+    """The records of the blocks at these rows and columns. Windows of glass are not encoded."""
+    blocks = np.zeros(len(patches), block_type(layout, backend.features))
+    blocks["cell"], blocks["whole"] = cells, [each.whole for each in patches]
+    blocks["tissue"] = [cell_means(each.tissue, layout.sides[-1]).ravel() for each in patches]
+    blocks["lost"] = [each.lost.ravel() for each in patches]
+    blocks["blurred"] = [each.blurred.ravel() for each in patches]
+    blocks["nuclei"] = [each.nuclei.ravel() for each in patches]
+    pictures = [as_input(each.pixels, backend.encoder.card.input) for each in patches]
     wanted = layout.covered(tissue_fields(blocks)) > 0
-    for level, (scale, side) in enumerate(zip(layout.scales, layout.sides, strict=True)):
-        windows, fields = cut_windows(prepared, scale, side)
+    for level, (side, fields) in enumerate(zip(layout.sides, layout.windows.fields, strict=True)):
         slots, across = layout.levels == level, side // fields
         with_tissue = wanted[:, slots].reshape(-1, across, fields, across, fields).any((2, 4))
-        features = np.zeros((*with_tissue.shape, fields, fields, runner.features), np.float16)
-        features[with_tissue] = runner(windows[with_tissue], fields)
+        margin = layout.windows.margin if level == len(layout.scales) - 1 else 0
+        encoded = backend.encode(cut_windows(pictures, layout, level)[with_tissue], fields + 2 * margin)
+        features = np.zeros((*with_tissue.shape, fields, fields, backend.features), np.float16)
+        features[with_tissue] = encoded[:, margin : margin + fields, margin : margin + fields]
         blocks["features"][:, slots] = features.swapaxes(2, 3).reshape(len(blocks), side * side, -1)
     return blocks
 
 
-def _resized(pixels: Pixels, side: int) -> Pixels:
+def resized(pixels: Pixels, side: int) -> Pixels:
     if side == len(pixels):
         return pixels
     return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BOX))

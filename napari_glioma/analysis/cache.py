@@ -10,9 +10,10 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from napari_glioma.analysis.blocks import PREPROCESSING, Blocks
+from napari_glioma.analysis.blocks import Blocks
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import atomic_write, cache_folder, prune
+from napari_glioma.core.files import atomic_write, cache_folder, claim, prune
+from napari_glioma.core.preprocessing import PREPROCESSING
 from napari_glioma.model.card import EncoderCard
 from napari_glioma.model.graph import Layout
 
@@ -22,8 +23,8 @@ MOST_BYTES = 10 * 2**30
 def features_key(
     fingerprint: str, spacing: tuple[float, float], layout: Layout, encoder: EncoderCard, precision: str
 ) -> str:
-    scales = [scale.model_dump() for scale in layout.scales]
-    parts = [fingerprint, spacing, encoder.model_dump(exclude={"hub"}), precision, scales, PREPROCESSING]
+    scales, windows = [scale.model_dump() for scale in layout.scales], layout.windows.model_dump()
+    parts = [fingerprint, spacing, encoder.model_dump(exclude={"hub"}), precision, scales, windows, PREPROCESSING]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
@@ -50,11 +51,12 @@ class FeatureCache:
             return np.empty(0, dtype)
 
     def add(self, blocks: Blocks) -> None:
-        whole = blocks[~blocks["lost"].any(1)]  # A tile that failed on a network share may read next time.
+        whole = blocks[blocks["whole"]]  # A tile that failed on a network share may read next time.
         if len(whole):
-            path = self._folder / f"{uuid.uuid4().hex}.npz"
-            with suppress(GliomaError), atomic_write(path) as scratch, scratch.open("wb") as file:
-                np.savez(file, blocks=whole.view(np.uint8))
+            with suppress(GliomaError):
+                claim(self._folder)
+                with atomic_write(self._folder / f"{uuid.uuid4().hex}.npz") as scratch, scratch.open("wb") as file:
+                    np.savez(file, blocks=whole.view(np.uint8))
 
     def make_room(self) -> None:
         prune(self._folder.parent, MOST_BYTES, keep={self._folder})

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from napari_glioma.analysis.blocks import Blocks, block_type
 from napari_glioma.analysis.cache import FeatureCache, features_key
-from napari_glioma.analysis.threads import in_threads
 from napari_glioma.analysis.tiling import Tiling
 from napari_glioma.core.progress import Progress
-from napari_glioma.model.runner import Runner
+from napari_glioma.inference.backend import Backend
 from napari_glioma.slide import Slide
 
 Focus = Callable[[], tuple[float, float]]
@@ -25,14 +24,14 @@ _PATCH = 4
 def embed(
     slide: Slide,
     tiling: Tiling,
-    runner: Runner,
+    backend: Backend,
     progress: Progress,
     on_growth: Callable[[Blocks, NDArray[np.bool_]], None] | None = None,
     focus: Focus | None = None,
 ) -> Blocks:
     """The tiling's blocks, in its order. `on_growth` gets them after each batch, with which ones are done."""
     cells = tiling.cells
-    blocks = np.zeros(len(cells), block_type(tiling.layout, runner.features))
+    blocks = np.zeros(len(cells), block_type(tiling.layout, backend.features))
     done = np.zeros(len(cells), bool)
     places = {tuple(cell): place for place, cell in enumerate(cells.tolist())}
 
@@ -42,17 +41,17 @@ def embed(
                 blocks[place], done[place] = block, True
         progress(_STAGE, int(done.sum()), len(cells))
 
-    key = features_key(slide.fingerprint, tiling.spacing, tiling.layout, runner.card, runner.precision)
+    key = features_key(slide.fingerprint, tiling.spacing, tiling.layout, backend.encoder.card, backend.precision)
     cache = FeatureCache(key, tiling.origin)
     for chunk in cache.chunks():
         store(cache.read(chunk, blocks.dtype))
     if done.all():
         return blocks
     cache.make_room()
-    batches = _batches(tiling, cells[~done], runner, focus)
+    batches = _batches(tiling, cells[~done], backend, focus)
     unsaved, saved_at = [blocks[:0]], time.monotonic()
     try:
-        for batch in in_threads(lambda each: tiling.encode(slide, each, runner), batches, runner.threads):
+        for batch in backend.map(lambda each: tiling.encode(slide, each, backend), batches):
             unsaved.append(batch)
             store(batch)
             if time.monotonic() - saved_at > _SAVE_SECONDS:
@@ -66,10 +65,10 @@ def embed(
 
 
 def _batches(
-    tiling: Tiling, cells: NDArray[np.intp], runner: Runner, focus: Focus | None
+    tiling: Tiling, cells: NDArray[np.intp], backend: Backend, focus: Focus | None
 ) -> Iterator[NDArray[np.intp]]:
     """The focus chooses the order of the batches but never their members, so it cannot move a rounding error."""
-    batches = tiling.batches(cells[np.lexsort((cells // _PATCH).T[::-1])], runner)
+    batches = tiling.batches(cells[np.lexsort((cells // _PATCH).T[::-1])], backend)
     centres = tiling.fields(0, np.array([batch[0] for batch in batches])).centres
     waiting = list(range(len(batches)))
     while waiting:

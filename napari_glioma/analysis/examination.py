@@ -3,20 +3,22 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from importlib.metadata import version
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from shapely import Geometry, Polygon
+from shapely import Geometry, GeometryCollection, get_parts
 
 from napari_glioma.analysis.appearance import Appearance
-from napari_glioma.analysis.blocks import Blocks
+from napari_glioma.analysis.blocks import Blocks, tissue_fields
 from napari_glioma.analysis.embedding import Focus, embed
 from napari_glioma.analysis.evidence import Evidence
 from napari_glioma.analysis.tiling import Tiling, tile
+from napari_glioma.analysis.voting import OUT_OF_SCOPE, USABLE, predict
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.preprocessing import current_versions
 from napari_glioma.core.progress import Progress, silent
+from napari_glioma.inference.choice import backend_for
 from napari_glioma.model import Model
 from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Marks, Prediction, Provenance, Use
 from napari_glioma.slide import Slide
@@ -29,33 +31,44 @@ _PREVIEW_SHARE = 0.05
 class Examination:
     """An analysis with the features behind it. Geometry is in level-0 pixels, and no question reads the slide."""
 
-    def __init__(self, model: Model, tiling: Tiling, blocks: Blocks, provenance: Provenance) -> None:
+    def __init__(self, model: Model, tiling: Tiling, blocks: Blocks, provenance: Provenance, marks: Marks) -> None:
+        self._model, self._blocks, self._provenance, self._marks = model, blocks, provenance, marks
         self._evidence = Evidence(model, blocks)
-        self._appearance = Appearance(model, blocks)
-        maps = _maps(self._evidence, tiling, blocks, with_variance=True)
-        prediction = self._evidence.predict(unreadable=len(maps.unreadable))
-        self.analysis = Analysis(provenance, model.card.tasks, prediction, maps)
+        self._maps = _unattended_maps(self._evidence, tiling, blocks)
+        self.analysis = self.given(marks)
 
     def given(self, marks: Marks) -> Analysis:
-        """The analysis, with its call, attention and mask, in the light of what the pathologist has recorded."""
-        maps = self.analysis.maps
-        use = np.where(maps.finest.within(marks.left_out), np.uint8(Use.MARKED), maps.use)
-        prediction = self.without(marks.left_out).model_copy(update={"known_glioma": marks.known_glioma})
-        return replace(self.analysis, prediction=prediction, maps=replace(maps, use=use))
+        """The analysis in the light of what the pathologist has recorded: its call, and the attention that made it."""
+        use = self._slide_use(marks)
+        prediction = self._slide_prediction(use, marks)
+        attended = use == Use.VOTES if prediction.status == "called" else np.isin(use, USABLE)
+        maps = _with_attention(replace(self._maps, use=use), self._evidence, attended, with_variance=True)
+        return Analysis(self._provenance, self._model.card.tasks, prediction, maps)
 
     def region(self, geometry: Geometry, marks: Marks | None = None) -> Prediction:
-        """What this region is alone, less whatever the pathologist has left out."""
-        excluded = marks.left_out if marks else None
-        maps = self.analysis.maps
-        chosen, unreadable = (
-            fields.within(geometry) & ~fields.within(excluded or Polygon()) for fields in (maps.finest, maps.unreadable)
-        )
-        return self._evidence.predict(chosen, int(unreadable.sum()), "region")
+        """What a region is alone. It gets no call on a slide that does not pass for a diffuse glioma.
 
-    def without(self, geometry: Geometry) -> Prediction:
-        """What the slide is without this region."""
-        maps = self.analysis.maps
-        return self._evidence.predict(~maps.finest.within(geometry), int((~maps.unreadable.within(geometry)).sum()))
+        Args:
+            geometry: The region.
+            marks: What the pathologist has recorded, if it is more than `examine` was told.
+        """
+        maps, marks = self._maps, marks or self._marks
+        return predict(
+            self._evidence,
+            self._use(marks),
+            maps.finest.within(geometry),
+            subject="region",
+            unreadable=int((maps.unreadable.within(geometry) & ~maps.unreadable.within(marks.left_out)).sum()),
+            inked=int(maps.inked.within(geometry).sum()),
+            known_glioma=marks.known_glioma,
+        )
+
+    def without(self, geometry: Geometry, marks: Marks | None = None) -> Prediction:
+        """What the slide is without a region. The arguments are those of `region`."""
+        marks = marks or self._marks
+        # Side by side, not united: a small part that touches a large one still stands for its own fields.
+        marks = replace(marks, left_out=GeometryCollection([*get_parts(marks.left_out), *get_parts(geometry)]))
+        return self._slide_prediction(self._slide_use(marks), marks)
 
     def similarity(self, geometry: Geometry) -> NDArray[np.float32]:
         """How much each of the finest fields looks like this region, from -1 to 1."""
@@ -79,6 +92,36 @@ class Examination:
         areas = np.bincount(labels, maps.tissue, len(classes)) * maps.finest.scale.field_um**2 / 1e6
         return ClassMap(maps.finest, classes, labels, dict(zip(classes, areas.tolist(), strict=True)))
 
+    @cached_property
+    def _appearance(self) -> Appearance:
+        return Appearance(self._model, self._blocks)
+
+    def _use(self, marks: Marks) -> NDArray[np.uint8]:
+        use = self._evidence.use.copy()
+        if marks.known_glioma:
+            use[np.isin(use, OUT_OF_SCOPE)] = Use.VOTES
+        use[self._maps.finest.within(marks.left_out)] = Use.MARKED
+        return use
+
+    def _slide_use(self, marks: Marks) -> NDArray[np.uint8]:
+        use = self._use(marks)
+        if marks.known_glioma and (tumour := self._maps.finest.within(marks.tumour)).any():
+            use[~tumour] = Use.MARKED
+        return use
+
+    def _slide_prediction(self, use: NDArray[np.uint8], marks: Marks) -> Prediction:
+        maps = self._maps
+        unreadable = ~maps.unreadable.within(marks.left_out)
+        if marks.known_glioma and maps.finest.within(marks.tumour).any():
+            unreadable &= maps.unreadable.within(marks.tumour)
+        return predict(
+            self._evidence,
+            use,
+            unreadable=int(unreadable.sum()),
+            inked=len(maps.inked),
+            known_glioma=marks.known_glioma,
+        )
+
 
 def examine(
     slide: Slide,
@@ -91,37 +134,43 @@ def examine(
     preview: Callable[[Maps], None] | None = None,
     focus: Focus | None = None,
 ) -> Examination:
-    """Analyse a slide, and keep what questions need.
+    """Analyse a slide, and keep what questions about its regions need. Callbacks run in the calling thread.
 
-    `preview` gets the maps so far, and `focus` gives the position to work outwards from. All three callbacks run in
-    the calling thread. Raise `Cancelled` from `progress` to stop; the next call goes on from there.
+    Args:
+        slide: A slide from `open_slide`, whose µm/px is known.
+        model: A model from `load_model`.
+        device: "auto", "cpu", "cuda:N" or "mps".
+        precision: "auto" for the quickest that the device has, or "fp32" for the reference.
+        known_glioma: Your word that this is a diffuse glioma. It takes the place of the scope check.
+        progress: Gets the stage, the steps done and the steps in all. Raise `Cancelled` from it to stop; the next
+            call goes on from there.
+        preview: Gets the maps so far, now and then.
+        focus: Gives the position, in level-0 pixels, to work outwards from.
     """
+    backend = backend_for(model.encoder, device, precision)
     tiling = tile(slide, model.layout, progress)
-    runner = model.runner(device, "fp32" if precision == "auto" and tiling.needs_fp32 else precision)
     due = 0.0
 
     def show(blocks: Blocks, done: NDArray[np.bool_]) -> None:
         nonlocal due
         if preview and (start := time.monotonic()) >= due:
-            so_far = blocks[done]
-            preview(_maps(Evidence(model, so_far), tiling, so_far, with_variance=False))
+            evidence = Evidence(model, so_far := blocks[done])
+            maps = _unattended_maps(evidence, tiling, so_far)
+            preview(_with_attention(maps, evidence, maps.usable, with_variance=False))
             due = start + max(_PREVIEW_SECONDS, (time.monotonic() - start) / _PREVIEW_SHARE)
 
-    blocks = embed(slide, tiling, runner, progress, show, focus)
+    blocks = embed(slide, tiling, backend, progress, show, focus)
     provenance = Provenance(
         slide_fingerprint=slide.fingerprint,
         slide_size=(slide.width, slide.height),
         spacing=tiling.spacing,
         model_name=model.card.name,
         model_fingerprint=model.fingerprint,
-        device=str(runner.device),
-        precision=runner.precision,
-        versions={name: version(name) for name in ("torch", "timm")} | current_versions(),
+        device=backend.device,
+        precision=backend.precision,
+        versions=backend.versions | current_versions(),
     )
-    examination = Examination(model, tiling, blocks, provenance)
-    if known_glioma:
-        examination.analysis = examination.given(Marks(known_glioma=True))
-    return examination
+    return Examination(model, tiling, blocks, provenance, Marks(known_glioma))
 
 
 def analyze(
@@ -133,27 +182,33 @@ def analyze(
     known_glioma: bool = False,
     progress: Progress = silent,
 ) -> Analysis:
-    """The model's prediction and maps for a slide."""
+    """The model's prediction and maps for a slide. The arguments are those of `examine`."""
     return examine(
         slide, model, device=device, precision=precision, known_glioma=known_glioma, progress=progress
     ).analysis
 
 
-def _maps(evidence: Evidence, tiling: Tiling, blocks: Blocks, with_variance: bool) -> Maps:
+def _unattended_maps(evidence: Evidence, tiling: Tiling, blocks: Blocks) -> Maps:
+    """All that does not depend on which fields vote."""
     layout, bags = tiling.layout, evidence.bags
-    weights, variance = evidence.attention(with_variance)
-    attention = []
-    for level in range(len(layout.scales)):
-        nodes = bags.levels == level
-        attention.append(Attention(tiling.fields(level, bags.cells[nodes]), weights[nodes], variance[nodes]))
+    grids = [tiling.fields(level, bags.cells[bags.levels == level]) for level in range(len(layout.scales))]
     lost = np.zeros((len(blocks), len(layout.levels)), bool)
-    lost[:, layout.finest] = blocks["lost"] & tiling.expected[*blocks["cell"].T]
-    unreadable = tiling.fields(-1, layout.bags(blocks["cell"], lost).cells)
+    lost[:, layout.finest] = blocks["lost"] & tiling.expected_by_block[*blocks["cell"].T]
     return Maps(
-        tuple(attention),
-        evidence.instances(),
-        evidence.unfamiliar * np.uint8(Use.UNFAMILIAR),
-        evidence.tissue_shares,
-        unreadable,
-        tiling.fields(-1, np.empty((0, 2), int)),
+        attention=tuple(Attention(each, np.empty((0, 0), np.float32), np.empty(0, np.float32)) for each in grids),
+        instances=evidence.instances(),
+        use=evidence.use,
+        tissue=evidence.tissue_shares,
+        unreadable=tiling.fields(-1, layout.bags(blocks["cell"], lost).cells),
+        inked=tiling.fields(-1, np.argwhere(tiling.inked)),
+        nuclei=blocks["nuclei"][tissue_fields(blocks)].astype(np.float32),
     )
+
+
+def _with_attention(maps: Maps, evidence: Evidence, attended: NDArray[np.bool_], with_variance: bool) -> Maps:
+    weights, variance = evidence.attention(attended, with_variance)
+    nodes = [evidence.bags.levels == level for level in range(len(maps.attention))]
+    attention = (
+        Attention(old.fields, weights[own], variance[own]) for old, own in zip(maps.attention, nodes, strict=True)
+    )
+    return replace(maps, attention=tuple(attention))

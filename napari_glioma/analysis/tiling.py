@@ -1,64 +1,90 @@
 """Which blocks of a slide to read, and where they lie."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_glioma.analysis.blocks import LEAST_TISSUE, Blocks, cell_means, describe
+from napari_glioma.analysis.blocks import LEAST_TISSUE, Blocks, Patch, cell_means, encode_blocks, on_glass, resized
+from napari_glioma.analysis.quality import out_of_focus
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import Progress
+from napari_glioma.inference.backend import Backend
 from napari_glioma.model.graph import Layout
-from napari_glioma.model.runner import Runner
+from napari_glioma.nuclei import count_nuclei
 from napari_glioma.result import Fields
-from napari_glioma.slide import TISSUE_MPP, Pixels, Slide, find_tissue
+from napari_glioma.slide import TISSUE_MPP, Pixels, Slide, Tissue, find_tissue, tissue_mask
 
 MOST_NODES = 2_000_000
 """About 7,500 mm² of tissue, four times what a standard glass slide can hold."""
 COARSENESS_ALLOWED = 1.15
-_EXACT_UP_TO_MM2 = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Tiling:
     layout: Layout
     spacing: tuple[float, float]
-    origin: tuple[float, float]
+    tissue: Tissue
+    corner: tuple[int, int]
+    """The row and column of the tissue mask at which the grid starts. They may be negative."""
     expected: NDArray[np.bool_]
-    """(block rows, block columns, finest slots): where the overview shows tissue, or could not be read."""
+    """(rows, columns) of finest fields: where the overview shows tissue, or could not be read."""
+    inked: NDArray[np.bool_]
+    """The same grid: the other fields that lie under pen or another stain."""
+
+    @property
+    def origin(self) -> tuple[float, float]:
+        return self.corner[1] * TISSUE_MPP / self.spacing[0], self.corner[0] * TISSUE_MPP / self.spacing[1]
+
+    @cached_property
+    def expected_by_block(self) -> NDArray[np.bool_]:
+        """(block rows, block columns, finest slots)"""
+        side = self.layout.sides[-1]
+        blocks = self.expected.reshape(len(self.expected) // side, side, -1, side).swapaxes(1, 2)
+        return blocks.reshape(*blocks.shape[:2], -1)
 
     @property
     def cells(self) -> NDArray[np.intp]:
         """(blocks, 2): the row and column of each block worth reading."""
-        return np.argwhere(self.expected.any(2))
-
-    @property
-    def needs_fp32(self) -> bool:
-        """Among few fields, one that rounding tips into unfamiliar can move the answer, and fp32 costs little."""
-        return len(self.cells) * self.layout.block_um**2 <= _EXACT_UP_TO_MM2 * 1e6
+        return np.argwhere(self.expected_by_block.any(2))
 
     def fields(self, level: int, cells: NDArray[np.integer]) -> Fields:
         scale, side = self.layout.scales[level], int(self.layout.sides[level])
         size = scale.field_um / self.spacing[0], scale.field_um / self.spacing[1]
-        shape = self.expected.shape[0] * side, self.expected.shape[1] * side
-        return Fields(scale, self.origin, size, shape, cells.astype(np.int32))
+        rows, columns, _ = self.expected_by_block.shape
+        return Fields(scale, self.origin, size, (rows * side, columns * side), cells.astype(np.int32))
 
-    def batches(self, cells: NDArray[np.intp], runner: Runner) -> list[NDArray[np.intp]]:
-        size = runner.blocks_per_batch(self.layout.block_pixels)
+    def batches(self, cells: NDArray[np.intp], backend: Backend) -> list[NDArray[np.intp]]:
+        size = backend.blocks_per_batch(self.layout.block_pixels)
         return [cells[start : start + size] for start in range(0, len(cells), size)]
 
-    def read(self, slide: Slide, cell: NDArray[np.integer]) -> tuple[Pixels, NDArray[np.bool_]]:
-        """A block's pixels, and which of its finest fields lost any to a bad tile."""
-        box = tuple(self.fields(0, cell[None]).boxes[0].tolist())
-        pixels, lost = slide.read_checked(box, (self.layout.block_pixels,) * 2)
-        side = self.layout.sides[-1]
-        return pixels, cell_means(lost, side).ravel() > 0 if lost.any() else np.zeros(side * side, bool)
+    def read(self, slide: Slide, cell: NDArray[np.integer]) -> Patch:
+        """A block with its margin, as the encoder is to see it."""
+        layout, mpp, side = self.layout, self.layout.scales[-1].read_mpp, int(self.layout.sides[-1])
+        block, margin = round(layout.block_um / TISSUE_MPP), round(layout.margin_pixels * mpp / TISSUE_MPP)
+        top, left = (self.corner + cell * block - margin).tolist()
+        span, size = block + 2 * margin, layout.block_pixels + 2 * layout.margin_pixels
+        x, y = (TISSUE_MPP / each for each in self.spacing)
+        box = left * x, top * y, (left + span) * x, (top + span) * y
+        pixels, lost = slide.read_checked(box, (size, size))
+        tissue = _window(self.tissue.mask, top, left, (span, span))
+        if _window(self.tissue.unreadable, top, left, (span, span)).any():  # A bad overview tile hides good fine ones.
+            tissue = tissue_mask(resized(pixels, span))
+        inner, own = slice(layout.margin_pixels, size - layout.margin_pixels), slice(margin, span - margin)
+        painted = on_glass(pixels, tissue)
+        painted, extra = _mirrored_beyond(slide, box, painted) if margin else painted, layout.windows.margin
+        return Patch(
+            pixels=painted,
+            tissue=tissue[own, own],
+            lost=cell_means(lost[inner, inner], side) > 0 if lost.any() else np.zeros((side, side), bool),
+            blurred=out_of_focus(pixels[inner, inner], mpp, tissue[own, own], side),
+            nuclei=count_nuclei(painted, mpp, side + 2 * extra)[extra : extra + side, extra : extra + side],
+            whole=not lost.any(),
+        )
 
-    def encode(self, slide: Slide, cells: NDArray[np.intp], runner: Runner) -> Blocks:
-        pixels, lost = zip(*(self.read(slide, cell) for cell in cells), strict=True)
-        blocks = describe(pixels, self.layout, runner)
-        blocks["cell"], blocks["lost"] = cells, lost
-        return blocks
+    def encode(self, slide: Slide, cells: NDArray[np.intp], backend: Backend) -> Blocks:
+        return encode_blocks(cells, [self.read(slide, cell) for cell in cells], self.layout, backend)
 
 
 def tile(slide: Slide, layout: Layout, progress: Progress) -> Tiling:
@@ -74,18 +100,46 @@ def tile(slide: Slide, layout: Layout, progress: Progress) -> Tiling:
             f"{slide.name} is not a colour brightfield image. It can be viewed, but only H&E is analysed."
         )
     tissue = find_tissue(slide, progress)
-    mask = tissue.mask | tissue.unreadable
-    top, left = int(mask.any(1).argmax()), int(mask.any(0).argmax())
+    wanted = tissue.mask | tissue.unreadable
     side, field = int(layout.sides[-1]), round(layout.scales[-1].field_um / TISSUE_MPP)
-    mask = mask[top:, left:]
-    mask = np.pad(mask, [(0, -length % (side * field)) for length in mask.shape])
-    counts = mask.reshape(-1, field, mask.shape[1]).sum(1, np.uint16).reshape(len(mask) // field, -1, field).sum(2)
-    expected = (counts >= LEAST_TISSUE * field**2).reshape(len(counts) // side, side, -1, side).swapaxes(1, 2)
-    origin = left * TISSUE_MPP / spacing[0], top * TISSUE_MPP / spacing[1]
-    tiling = Tiling(layout, spacing, origin, expected.reshape(*expected.shape[:2], -1))
+    block, corner = side * field, _first_corner(wanted)
+    if tissue.ink.any():  # The grid goes back by whole blocks to take in the pen, which so moves no field.
+        corner -= np.maximum(-((_first_corner(tissue.ink) - corner) // block), 0) * block
+    top, left = corner.tolist()
+    shape = tuple((-((corner - wanted.shape) // block) * block).tolist())
+
+    def filled(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        rows = _window(mask, top, left, shape).reshape(-1, field, shape[1]).sum(1, np.uint16)
+        return rows.reshape(len(rows), -1, field).sum(2) >= LEAST_TISSUE * field**2
+
+    expected = filled(wanted)
+    tiling = Tiling(layout, spacing, tissue, (top, left), expected, filled(tissue.ink) & ~expected)
     if (nodes := len(tiling.cells) * len(layout.levels)) > MOST_NODES:
         raise GliomaError(
             f"{slide.name} has {nodes:,} fields at {slide.mpp:.3g} µm/px, over the limit of {MOST_NODES:,}. "
             "Check its µm/px."
         )
     return tiling
+
+
+def _first_corner(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.array([mask.any(1).argmax(), mask.any(0).argmax()])
+
+
+def _window(mask: NDArray[np.bool_], top: int, left: int, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """A part of a mask, which may reach beyond it."""
+    part = mask[max(top, 0) : max(top + shape[0], 0), max(left, 0) : max(left + shape[1], 0)]
+    window = np.zeros(shape, bool)
+    window[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]] = part
+    return window
+
+
+def _mirrored_beyond(slide: Slide, box: tuple[float, float, float, float], pixels: Pixels) -> Pixels:
+    """Tissue goes on beyond the edge of a picture, and its mirror image is a better guess at it than glass."""
+    left, top, right, bottom = box
+    outside = np.array([[-top, bottom - slide.height], [-left, right - slide.width]]).clip(0)
+    beyond = np.ceil(outside * len(pixels) / [[bottom - top], [right - left]] - 1e-6).astype(int)
+    if not beyond.any():
+        return pixels
+    rows, columns = (slice(before, len(pixels) - after) for before, after in beyond)
+    return np.pad(pixels[rows, columns], [*beyond, (0, 0)], "symmetric")

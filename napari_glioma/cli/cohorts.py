@@ -15,6 +15,7 @@ from napari_glioma.cli.terminal import (
     progress_bars,
     say,
 )
+from napari_glioma.core.errors import GliomaError
 
 Table = Annotated[
     Path, typer.Argument(metavar="COHORT", help="A CSV or Excel table with the columns slide and patient.")
@@ -33,6 +34,15 @@ def train(
         list[str] | None, typer.Option(metavar="COLUMN", help="A label column; else subtype and molecular.")
     ] = None,
     by: By = None,
+    parent: Annotated[
+        str | None, typer.Option("--from", metavar="MODEL", help='Go on from this model\'s folder, or from "bundled".')
+    ] = None,
+    not_glioma: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Images of other tissue, from which to learn what to refuse.")
+    ] = None,
+    glioma: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Further diffuse gliomas, without labels, to learn to accept.")
+    ] = None,
     recipe: Annotated[Path | None, _recipe_option("A TOML file of settings, which the options below override.")] = None,
     encoder: Annotated[str | None, _recipe_option("A timm name, a Hugging Face repository or a folder.")] = None,
     stage: Annotated[list[int] | None, _recipe_option("The encoder's feature maps to use; -1 is the last.")] = None,
@@ -52,8 +62,11 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model on a cohort, and cross-validate it. Run it again to resume."""
+    from napari_glioma.model.folder import BUNDLED
     from napari_glioma.training import trainer
-    from napari_glioma.training.cohort import read_cohort
+    from napari_glioma.training.cohort import read_cohort, read_unlabelled
+    from napari_glioma.training.continuing import train_from
+    from napari_glioma.training.manifest import private_folder
     from napari_glioma.training.recipe import read_recipe
     from napari_glioma.training.store import Compute
 
@@ -75,9 +88,22 @@ def train(
     )
     with progress_bars() as progress:
         compute = Compute(device, precision.value, scheduler, progress)
-        card = trainer.train(read_cohort(cohort, task or ()), out, chosen, compute, by or ())
-    _say_figures(card.figures)
+        if parent:
+            if any((task, glioma, not_glioma, encoder, stage, pooling, heads, stains, fine_tune, finest_mpp)):
+                raise GliomaError(
+                    "With --from, the tasks, encoder, poolings and scope are the parent's. Leave them out."
+                )
+            model = train_from(
+                BUNDLED if parent == "bundled" else Path(parent), cohort, out, chosen, compute, by or (), say
+            )
+        else:
+            labelled = read_cohort(cohort, task or ())
+            gliomas, others = (read_unlabelled(table) if table else () for table in (glioma, not_glioma))
+            say("\n".join(labelled.summary()))
+            model = trainer.train(labelled, out, chosen, compute, by or (), gliomas, others)
+    _say_figures(model.card.figures)
     say(f"The model is in {out}, with its figures in {out / 'cross-validation'}.")
+    say(f"It names no patient. Each patient's prediction is in {private_folder(model)}.")
 
 
 def evaluate(
@@ -110,4 +136,10 @@ def _say_figures(figures: dict[str, Any]) -> None:
         accuracy = task["accuracy"]
         interval = f"95% interval {accuracy['low']:.2f} to {accuracy['high']:.2f}"
         say(f"{name}: accuracy {accuracy['value']:.2f} ({interval}) on {task['patients']} unseen patients.")
+    for name, change in figures.get("against its parent", {}).items():
+        verdict = "better than" if change["low"] > 0 else "worse than" if change["high"] < 0 else "not shown to beat"
+        say(
+            f"{name}: {verdict} its parent, whose accuracy is {change['parent']:.2f} on the same patients "
+            f"(95% interval of the gain {change['low']:+.2f} to {change['high']:+.2f})."
+        )
     say(f"No call for {figures['patients withheld']:.0%} of patients.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from napari_glioma import __version__
+from napari_glioma.core.version import __version__
 
 PREPROCESSING = 2
 """Raise it whenever a slide would give other features or another mask, so that older results are made again."""

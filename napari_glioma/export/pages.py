@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from napari_glioma import __version__
 from napari_glioma.core.files import write_text
+from napari_glioma.core.version import __version__
 from napari_glioma.core.wording import percent
 
 

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-import torch
 from filelock import BaseFileLock, FileLock
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.inference.devices import cuda_gpus
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -43,13 +43,15 @@ def on_cluster(
 
 def _run(work: Callable[[Job, str], Done], job: Job, device: str) -> Done:
     with _one_at_a_time:  # One slide already fills a worker's cores, or its GPU.
-        any_of_several = device in ("auto", "cuda") and torch.cuda.device_count() > 1
+        any_of_several = device in ("auto", "cuda") and len(cuda_gpus()) > 1
         return work(job, _own_gpu()[0] if any_of_several else device)
 
 
 @cache
 def _own_gpu() -> tuple[str, BaseFileLock | None]:
     """A GPU that no other worker on this computer has, and the lock that keeps it for this process's life."""
+    import torch
+
     for index in range(torch.cuda.device_count()):
         name = f"napari-glioma-{torch.cuda.get_device_properties(index).uuid}.lock"
         lock = FileLock(Path(tempfile.gettempdir()) / name, thread_local=False)

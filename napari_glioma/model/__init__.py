@@ -1,4 +1,4 @@
-"""From tensors to predictions: the encoder, the pyramid graph, the poolings, familiarity and the model folder."""
+"""What a model is: its card, encoder, pyramid graph, poolings and scope, and the folder that holds them."""
 
 from napari_glioma.model.folder import Model, load_model
 

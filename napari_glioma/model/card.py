@@ -1,5 +1,6 @@
 """card.json: everything about a model but its weights."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
@@ -9,10 +10,11 @@ from napari_glioma.core.record import Record
 from napari_glioma.core.scale import Scale
 from napari_glioma.core.task import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 PoolingName = Literal["graph-attention", "attention", "max-mean", "quantile", "mean", "max", "vote"]
 EncoderInput = Literal["rgb", "stains"]
+Padding = Literal["zeros", "replicate"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -29,6 +31,7 @@ class EncoderArguments(Record):
     reg_tokens: int | None = Field(default=None, ge=0, le=64)
     no_embed_class: bool | None = None
     dynamic_img_size: bool | None = None
+    layers: tuple[Annotated[int, Field(ge=1, le=48)], ...] | None = Field(default=None, max_length=4)
 
 
 class HubWeights(Record):
@@ -48,6 +51,38 @@ class EncoderCard(Record):
     mean: tuple[float, float, float]
     std: tuple[Positive, Positive, Positive]
     input: EncoderInput = "rgb"
+    padding: Padding = "zeros"
+    """What convolutions see beyond a window. Zeros tell an ImageNet network how near the border a field lies."""
+    int8_sha256: str | None = None
+    """Set if the folder also holds the network in 8-bit integers, which a CPU runs without torch."""
+
+
+class Windows(Record):
+    """How a block is cut into the pictures that the encoder sees."""
+
+    fields: tuple[Annotated[int, Field(ge=1, le=16)], ...]
+    """For each scale, how many fields lie across a window."""
+    margin: int = Field(ge=0, le=2)
+    """Fields of the surrounding tissue that are encoded with each finest window, and then dropped."""
+
+    @classmethod
+    def seamless(cls, scales: Sequence[Scale]) -> Self:
+        """Windows in which no field can tell its place in the block.
+
+        A field that is a window of its own is treated like every other. The finest fields of a coarse reading are
+        too small for that, so they share a window, and a margin keeps its border away from them.
+        """
+        if scales[-1].field_pixels > 32:
+            return cls(fields=(1,) * len(scales), margin=0)
+        return cls(fields=(*(1,) * (len(scales) - 1), round(scales[0].field_um / scales[-1].field_um)), margin=1)
+
+
+class Context(Record):
+    """The surroundings on which a field's scope is judged."""
+
+    crosses_blocks: bool = True
+    solidity_power: float = Field(default=6, ge=0, le=12)
+    """A field weighs its share of tissue to this power, since the rim of any section looks unlike solid glioma."""
 
 
 class HeadsCard(Record):
@@ -60,17 +95,29 @@ class HeadsCard(Record):
 
 
 class Withholding(Record):
-    most_unfamiliar: float = Field(default=0.4, ge=0, le=1)
+    most_unfamiliar: float = Field(default=0.31, ge=0, le=1)
+    """The share of a tiny piece's sharp tissue that may be unfamiliar or not glioma."""
+    allowance: float = Field(default=0.26, ge=0, le=1)
+    """How much more may be on a large slide, which also holds blood, necrosis and brain."""
+    half_allowance_mm2: float = Field(default=6, gt=0)
+    """The area at which half of the allowance is given."""
+    most_out_of_focus: float = Field(default=0.7, ge=0, le=1)
     most_unreadable: float = Field(default=0.2, ge=0, le=1)
     least_tissue_mm2: float = Field(default=0.1, gt=0)
 
+    def least_in_scope(self, tissue_mm2: float) -> float:
+        """The share of this much sharp tissue that must pass for glioma. The less there is, the more of it must."""
+        return 1 - self.most_unfamiliar - self.allowance * tissue_mm2 / (tissue_mm2 + self.half_allowance_mm2)
+
 
 class Card(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     name: str
     tasks: tuple[Task, ...] = Field(min_length=1, max_length=32)
     scales: tuple[Scale, ...] = Field(min_length=1, max_length=4)
     """Coarsest first."""
+    windows: Windows
+    context: Context = Context()
     encoder: EncoderCard
     heads: HeadsCard = HeadsCard()
     temperatures: dict[str, Positive]
@@ -101,4 +148,9 @@ class Card(Record):
         whole = all(scale.field_um / scale.read_mpp in (32, 64, 128, 256) for scale in self.scales)
         if not (nested and whole and finest.field_um % 8 == 0 and block / finest.field_um in (1, 2, 4, 8, 16)):
             raise ValueError("scales must nest, with fields of 32, 64, 128 or 256 pixels")
+        sides = [block / scale.field_um for scale in self.scales]
+        if len(self.windows.fields) != len(sides) or any(
+            s % f for s, f in zip(sides, self.windows.fields, strict=True)
+        ):
+            raise ValueError("each scale's windows must fill a block")
         return self

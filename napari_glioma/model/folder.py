@@ -1,31 +1,31 @@
-"""A model, and the folder that holds it: card.json and safetensors, so that opening one runs no code."""
+"""A model, and the folder that holds it: a card and plain weights, so that opening one runs no code."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+import shutil
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import safetensors.torch
-import torch
+import numpy as np
+import safetensors.numpy
 from pydantic import ValidationError
 from safetensors import SafetensorError
-from torch import nn
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write, write_text
 from napari_glioma.core.record import first_fault
-from napari_glioma.inference.devices import choose_device, choose_precision
-from napari_glioma.model.card import FORMAT_VERSION, Card
-from napari_glioma.model.encoder import Encoder, hub_weights, serialise, sha256
-from napari_glioma.model.familiarity import Familiarity
+from napari_glioma.model.card import FORMAT_VERSION, Card, EncoderCard
+from napari_glioma.model.encoder import INT8, WEIGHTS, Encoder, own_files, sha256
 from napari_glioma.model.graph import Layout
-from napari_glioma.model.heads import Heads
-from napari_glioma.model.runner import Runner
+from napari_glioma.model.heads import Heads, weights_under
+from napari_glioma.model.migration import card_from_version_1, weights_from_version_1
+from napari_glioma.model.scope import Scope
 
 BUNDLED = Path(__file__).parent / "bundled"
-CARD, HEADS, ENCODER = "card.json", "heads.safetensors", "encoder.safetensors"
-_MOST_BYTES = {CARD: 2**24, HEADS: 2**30, ENCODER: 2**34}
+CARD, HEADS, FOLDS = "card.json", "heads.safetensors", "folds"
+_MOST_BYTES = {CARD: 2**24, HEADS: 2**30, INT8: 2**30, WEIGHTS: 2**34}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,73 +33,72 @@ class Model:
     card: Card
     encoder: Encoder
     heads: Heads
-    familiarity: Familiarity
-    _runners: dict[tuple[torch.device, torch.dtype], Runner] = field(default_factory=dict, repr=False)
+    scope: Scope
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.card.scales)
+        return Layout(self.card.scales, self.card.windows)
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for two models only if they give the same answers."""
-        return hashlib.sha256(self.card.model_dump_json().encode() + serialise(_learnt(self))).hexdigest()[:32]
-
-    def runner(self, device: str = "auto", precision: str = "auto") -> Runner:
-        chosen = choose_device(device)
-        key = chosen, choose_precision(chosen, precision)
-        if key not in self._runners:
-            self._runners[key] = Runner(self.encoder, *key)
-        return self._runners[key]
+        """The same for two models only if they give the same answers. The card's words and figures have no part."""
+        card = self.card.model_dump_json(exclude={"call_rule", "training", "figures", "notes"})
+        return hashlib.sha256(card.encode() + _serialised(self)).hexdigest()[:32]
 
 
 def load_model(folder: str | Path | None = None) -> Model:
-    """The model in a folder that `train` wrote, or the bundled one."""
-    return read_model(BUNDLED if folder is None else Path(folder))
+    """Open a model.
 
-
-def read_model(folder: Path, shared: Encoder | None = None) -> Model:
-    """`shared` is an encoder that is loaded already, and is used if it is the one that the card names."""
-    card = read_card(folder)
+    Args:
+        folder: A folder that `train` wrote, or None for the bundled model.
+    """
+    folder = BUNDLED if folder is None else Path(folder)
+    card, version = _read_card(folder)
+    encoder = Encoder(card.encoder, None if card.encoder.hub else _require_encoder(folder, card.encoder))
     try:
-        encoder = shared if shared and shared.card == card.encoder else _load_encoder(folder, card)
-        with torch.device("meta"):  # Nothing is allocated on a card's word, only what the file really holds.
-            heads = Heads(card.heads, encoder.features, len(card.scales), card.class_counts)
-            model = Model(card, encoder, heads, Familiarity(encoder.features))
-        weights = safetensors.torch.load(member(folder, HEADS).read_bytes())
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
+        weights = safetensors.numpy.load(member(folder, HEADS).read_bytes())
+        if version == 1:
+            weights = weights_from_version_1(weights)
+        features, kinds = weights["scope.kind_weights"].shape
+        heads, scope = (
+            Heads(card.heads, card.class_counts, weights_under("heads", weights)),
+            weights_under("scope", weights),
+        )
+        for own, shapes in (
+            (heads.weights, heads.shapes(len(card.scales), features)),
+            (scope, Scope.shapes(features, kinds)),
+        ):
+            if {name: each.shape for name, each in own.items()} != shapes:
+                raise ValueError("The weights have other shapes than the card calls for.")
+        if not all(each.dtype == np.float32 and np.isfinite(each).all() for each in weights.values()):
             raise ValueError("The weights are not finite.")
-        _learnt(model).eval().requires_grad_(False).load_state_dict(weights, assign=True)
-    except (OSError, SafetensorError, RuntimeError, ValueError, TypeError, LookupError, AssertionError) as error:
+    except (OSError, SafetensorError, ValueError, TypeError, LookupError) as error:
         raise GliomaError(
             f"The weights in {folder} are damaged or do not fit its card. Copy the folder again."
         ) from error
-    return model
+    return Model(card, encoder, heads, Scope(**scope))
 
 
-def read_card(folder: Path) -> Card:
-    try:
-        stored = json.loads(member(folder, CARD).read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise GliomaError(f"The model in {folder} was made by a newer napari-glioma. Upgrade to use it.")
-        return Card.model_validate(stored)
-    except ValidationError as error:
-        cause = first_fault(error)
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        cause = repr(error)
-    raise GliomaError(f"{folder / CARD} is not a model card ({cause}). Copy the folder again.")
-
-
-def save_model(model: Model, folder: Path, shared: Encoder | None = None) -> None:
-    """The card comes last, so a folder with a card is whole. A `shared` encoder is stored elsewhere."""
-    card = model.card
+def save_model(model: Model, folder: Path) -> None:
+    """The card comes last, so a folder with a card is whole."""
     with atomic_write(folder / HEADS) as scratch:
         (folder / CARD).unlink(missing_ok=True)
-        scratch.write_bytes(serialise(_learnt(model)))
-    if card.encoder.hub is None and model.encoder is not shared:
-        with atomic_write(folder / ENCODER) as scratch:
-            scratch.write_bytes(serialise(model.encoder))
-    write_text(folder / CARD, card.model_dump_json(indent=1) + "\n")
+        scratch.write_bytes(_serialised(model))
+    save_encoder(model.encoder, folder)
+    write_text(folder / CARD, model.card.model_dump_json(indent=1) + "\n")
+
+
+def save_encoder(encoder: Encoder, folder: Path) -> None:
+    """Unless it is on a hub, or the folder already has it or shares it."""
+    if encoder.folder and not _find_encoder(folder, encoder.card):
+        for name in own_files(encoder.card):
+            with atomic_write(folder / name) as scratch:
+                shutil.copyfile(encoder.folder / name, scratch)
+
+
+def fold_folder(model: Path, fold: int | str) -> Path:
+    """Where the model is that was trained and calibrated without this fold."""
+    return model / FOLDS / str(fold)
 
 
 def member(folder: Path, name: str) -> Path:
@@ -114,20 +113,39 @@ def member(folder: Path, name: str) -> Path:
     return path
 
 
-def _load_encoder(folder: Path, card: Card) -> Encoder:
-    hub = card.encoder.hub
-    path = hub_weights(hub) if hub else member(folder, ENCODER)
-    if sha256(path) != card.encoder.sha256:
-        raise GliomaError(f"{path} is not the encoder that this model was trained on. Delete it and fetch it again.")
-    with torch.device("meta"):
-        parameters = sum(each.numel() for each in Encoder(card.encoder, None).parameters())
-    if parameters > path.stat().st_size:
-        raise ValueError("The card names a larger network than the weights could fill.")
-    encoder = Encoder(card.encoder, path if hub else None)
-    if not hub:
-        encoder.load_state_dict(safetensors.torch.load_file(path))
-    return encoder
+def _read_card(folder: Path) -> tuple[Card, int]:
+    """The card, and the format version in which it is stored."""
+    try:
+        stored: dict[str, Any] = json.loads(member(folder, CARD).read_bytes())
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise GliomaError(f"The model in {folder} was made by a newer napari-glioma. Upgrade to use it.")
+        return Card.model_validate(card_from_version_1(stored) if version == 1 else stored), version
+    except ValidationError as error:
+        cause = first_fault(error)
+    except (OSError, ValueError, LookupError, TypeError, ZeroDivisionError, RecursionError) as error:
+        cause = repr(error)
+    raise GliomaError(f"{folder / CARD} is not a model card ({cause}). Copy the folder again.")
 
 
-def _learnt(model: Model) -> nn.Module:
-    return nn.ModuleDict({"heads": model.heads, "familiarity": model.familiarity})
+def _find_encoder(folder: Path, card: EncoderCard) -> Path | None:
+    """The folder that has this encoder's files. A fold's model may share those of its parent or of another fold."""
+    folder = folder.absolute()
+    relatives = [folder.parents[1], *sorted(folder.parent.glob("*"))] if folder.parent.name == FOLDS else []
+    for home in (folder, *relatives):
+        files = own_files(card).items()
+        if all((home / name).exists() and sha256(member(home, name)) == checksum for name, checksum in files):
+            return home
+    return None
+
+
+def _require_encoder(folder: Path, card: EncoderCard) -> Path:
+    if home := _find_encoder(folder, card):
+        return home
+    paths = " or ".join(str(member(folder, name)) for name in own_files(card))
+    raise GliomaError(f"{paths} is not the encoder that this model was trained on. Copy the folder again.")
+
+
+def _serialised(model: Model) -> bytes:
+    weights = {f"heads.{name}": each for name, each in model.heads.weights.items()}
+    weights |= {f"scope.{name}": each for name, each in vars(model.scope).items()}
+    return safetensors.numpy.save({name: np.asarray(each, np.float32, order="C") for name, each in weights.items()})

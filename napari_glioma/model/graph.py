@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from scipy import sparse
-from torch import Tensor
-from torch.nn import functional
 
 from napari_glioma.core.scale import Scale
+from napari_glioma.model.arrays import Array, namespace, sparse_product
+from napari_glioma.model.card import Windows
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 _STRIDE = 2**20
 """More than any grid's side, so that a bag, a row and a column pack into one integer."""
@@ -21,8 +23,9 @@ _STRIDE = 2**20
 class Layout:
     """The fields of one *block*, which is a field of the coarsest scale. Slots run coarse to fine, row by row."""
 
-    def __init__(self, scales: Sequence[Scale]) -> None:
-        self.scales = tuple(scales)
+    def __init__(self, scales: Sequence[Scale], windows: Windows | None = None) -> None:
+        self.scales, self.windows = tuple(scales), windows or Windows.seamless(scales)
+        self.margin_pixels = self.windows.margin * scales[-1].field_pixels
         self.block_um = scales[0].field_um
         self.block_pixels = round(self.block_um / scales[-1].read_mpp)
         self.sides = np.array([round(self.block_um / scale.field_um) for scale in scales])
@@ -58,15 +61,19 @@ class Bags:
     levels: NDArray[np.intp]
     cells: NDArray[np.intp]
     bag: NDArray[np.intp]
+    groups: Sequence[NDArray[np.intp]] | None = None
+    """If given, each of these lists of bags is pooled as one, and the bags themselves are not."""
 
     @cached_property
-    def adjacency(self) -> sparse.csr_array:
+    def adjacency(self) -> "sparse.csr_array":
         """(n, n), with rows that sum to 1.
 
         A field is joined to itself, its four neighbours, and the fields of other scales that contain it or that it
         contains. It stands in for each neighbour that it lacks, as its mirror image would, so a lone training region
         has the same graph as that tissue in the middle of a slide.
         """
+        from scipy import sparse  # Slow to import, and a slide that is done already needs no graph.
+
         by_level = [np.flatnonzero(self.levels == level) for level in range(len(self.sides))]
         indexes = [_Index(nodes, self._keys(nodes, 1)) for nodes in by_level]
         edges = []
@@ -83,27 +90,30 @@ class Bags:
         weights = (1 / np.bincount(rows)).astype(np.float32)[rows]
         return sparse.csr_array((weights, (rows, columns)), shape=(len(self.bag),) * 2)
 
-    def propagate(self, values: Tensor) -> Tensor:
-        """`adjacency @ values`, for values (n, width). Unlike torch's sparse product, this is quick in both passes."""
-        matrix = self.adjacency
-        indices, starts, weights = (
-            torch.from_numpy(part).to(values.device) for part in (matrix.indices, matrix.indptr[:-1], matrix.data)
-        )
-        return functional.embedding_bag(indices, values, starts, mode="sum", per_sample_weights=weights)
+    @cached_property
+    def finest(self) -> NDArray[np.bool_]:
+        return self.levels == len(self.sides) - 1
 
-    def pad(self, values: Tensor, fill: float, finest: bool = False) -> Tensor:
-        """(n, ...) as (bags, longest, ...), of all nodes or of the finest alone."""
-        nodes = np.flatnonzero(self.levels == len(self.sides) - 1) if finest else np.arange(len(self.bag))
-        if not self.bag[-1]:
-            return (values.index_select(0, torch.from_numpy(nodes).to(values.device)) if finest else values)[None]
-        bag = self.bag[nodes]
-        place = np.arange(len(bag)) - np.searchsorted(bag, bag)
-        padded = values.new_full((bag[-1] + 1, place.max() + 1, *values.shape[1:]), fill)
-        padded[bag, place] = values[nodes]
-        return padded
+    def propagate(self, values: Array) -> Array:
+        """`adjacency @ values`, for values (n, width)."""
+        return sparse_product(self.adjacency, values)
 
-    def instance_counts(self) -> Tensor:
-        return torch.from_numpy(np.bincount(self.bag[self.levels == len(self.sides) - 1]))
+    def pad(self, values: Array, fill: float, finest: bool = False) -> Array:
+        """(n, width) as (bags, longest, width), of all nodes or of the finest alone."""
+        xp, members = namespace(values), self._members(finest)
+        rows = np.full((len(members), max(map(len, members))), len(values))
+        for row, nodes in zip(rows, members, strict=True):
+            row[: len(nodes)] = nodes
+        with_filler = xp.concat([values, xp.full_like(values[:1], fill)])
+        return xp.take(with_filler, xp.asarray(rows.ravel()), axis=0).reshape(*rows.shape, -1)
+
+    def instance_counts(self) -> NDArray[np.intp]:
+        return np.array([len(nodes) for nodes in self._members(finest=True)])
+
+    def _members(self, finest: bool) -> list[NDArray[np.intp]]:
+        nodes = np.flatnonzero(self.finest) if finest else np.arange(len(self.bag))
+        own = np.split(nodes, np.searchsorted(self.bag[nodes], np.arange(1, self.bag[-1] + 1)))
+        return own if self.groups is None else [np.concatenate([own[bag] for bag in group]) for group in self.groups]
 
     def _keys(self, nodes: NDArray[np.intp], coarsening: int) -> NDArray[np.int64]:
         rows, columns = (self.cells.take(nodes, 0) // coarsening).T

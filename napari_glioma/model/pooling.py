@@ -1,148 +1,154 @@
 """Ways from the features of many fields to one prediction.
 
-All tasks share one axis of `classes`, on which each has its own softmax. Weights that are about to be loaded (on the
-meta device) get no first values, because arithmetic there imports torch's compiler, which takes seconds.
+All tasks share one axis of `classes`, on which each has its own softmax.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import numpy as np
+from numpy.typing import NDArray
 
+from napari_glioma.model.arrays import Array, by_task, log_softmax, namespace, order_statistics, softmax
 from napari_glioma.model.card import HeadsCard, PoolingName
 from napari_glioma.model.graph import Bags
+
+Shapes = dict[str, tuple[int, ...]]
 
 _TINY = 1e-6
 
 
-class Pooling(nn.Module, ABC):
+class Pooling(ABC):
     """Work that is per field (`embed`) stands apart from work that is per bag (`pool`), so regions are quick to ask."""
 
-    classifier: nn.Linear
+    def __init__(self, card: HeadsCard, class_counts: Sequence[int], weights: Mapping[str, Array]) -> None:
+        self.card, self.weights = card, weights
+        self.class_counts, self.classes = class_counts, sum(class_counts)
 
-    def __init__(self, class_counts: Sequence[int]) -> None:
-        super().__init__()
-        self.class_counts = list(class_counts)
-        self.classes = sum(class_counts)
+    def shapes(self, features: int) -> Shapes:
+        """The name and shape of each of its weights."""
+        return _layer("classifier", features, self.classes)
+
+    def first_weights(self, features: int, rng: np.random.Generator) -> dict[str, NDArray[np.float32]]:
+        """Where training starts."""
+        return {
+            name: (rng.normal(0, (3 * shape[-1]) ** -0.5, shape) * (len(shape) > 1)).astype(np.float32)
+            for name, shape in self.shapes(features).items()
+        }
 
     @abstractmethod
-    def embed(self, features: Tensor) -> Tensor:
+    def embed(self, features: Array) -> Array:
         """(n, features) to (n, any)."""
 
     @abstractmethod
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
-        """(n, any) to log-probabilities (bags, classes)."""
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        """(n, any) to log-probabilities (bags, classes). `kept` is dropout's factor for each hidden unit, if any."""
 
-    def lessons(self, embedded: Tensor, bags: Bags) -> list[tuple[Tensor, Tensor | None]]:
-        """The log-probabilities that training holds to a label, and each row's bag if there is not one row a bag."""
-        return [(self.pool(embedded, bags), None)]
+    def normalise(self, logits: Array) -> Array:
+        tasks = [log_softmax(task, -1) for task in by_task(logits, self.class_counts)]
+        return namespace(logits).concat(tasks, axis=-1)
 
-    def normalise(self, logits: Tensor) -> Tensor:
-        return torch.cat([task.log_softmax(-1) for task in logits.split(self.class_counts, -1)], -1)
+    def _linear(self, name: str, values: Array) -> Array:
+        return values @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
 
 
 class AttentionPooling(Pooling):
-    """For each head, `S = A tanh(A X W1) W2` and `pooled = softmax(S)ᵀ X`; a linear layer reads all heads.
+    """For each head, `S = A tanh(A X W1 + b) W2` and `pooled = softmax(S)ᵀ X`; a linear layer reads all heads.
 
     Without the graph, A is the identity. The linear layer commutes with the weighted sum, so it is applied first.
     """
 
-    def __init__(self, features: int, class_counts: Sequence[int], card: HeadsCard, graph: bool) -> None:
-        super().__init__(class_counts)
-        self.graph, self.heads, self.dropout = graph, card.attention_heads, card.dropout
-        self.w1 = nn.Linear(features, self.heads * card.attention_width, bias=False)
-        self.norm = nn.BatchNorm1d(self.w1.out_features)
-        self.w2 = nn.Parameter(torch.empty(self.heads, card.attention_width))
-        if not self.w2.is_meta:
-            self.w2.data = torch.randn_like(self.w2) / card.attention_width**0.5
-        self.classifier = nn.Linear(features, self.heads * self.classes)
+    def __init__(self, card: HeadsCard, class_counts: Sequence[int], weights: Mapping[str, Array], graph: bool) -> None:
+        super().__init__(card, class_counts, weights)
+        self.graph, self.heads, self.units = graph, card.attention_heads, card.attention_heads * card.attention_width
 
-    def embed(self, features: Tensor) -> Tensor:
-        return torch.cat([self.w1(features), self.classifier(features)], 1)
+    def shapes(self, features: int) -> Shapes:
+        layers = _layer("w1", features, self.units) | _layer("classifier", features, self.heads * self.classes)
+        return layers | {"w2": (self.heads, self.card.attention_width)}
 
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
-        hidden = functional.dropout(self._hidden(embedded, bags), self.dropout, self.training)
-        weights = bags.pad(self._scores(hidden, bags), -torch.inf).softmax(1)
-        evidence = bags.pad(embedded[:, self.w1.out_features :], 0).unflatten(2, (self.heads, -1))
-        # The divisor makes weight decay bite equally for any number of heads.
-        return self.normalise((weights[..., None] * evidence).sum((1, 2)) / self.heads**0.5)
+    def embed(self, features: Array) -> Array:
+        return namespace(features).concat([self._linear("w1", features), self._linear("classifier", features)], axis=1)
 
-    def attend(self, embedded: Tensor, bags: Bags, passes: int) -> tuple[Tensor, Tensor]:
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        weights = softmax(bags.pad(self._scores(self._hidden(embedded, bags), bags, kept), -np.inf), 1)
+        # (bags, heads, heads × classes), of which each head keeps its own classes.
+        sums = weights.mT @ bags.pad(embedded[:, self.units :], 0)
+        logits = sum(sums[:, head, head * self.classes : (head + 1) * self.classes] for head in range(self.heads))
+        return self.normalise(logits / self.heads**0.5)  # So that weight decay bites equally for any number of heads.
+
+    def attend(self, embedded: NDArray, bags: Bags, passes: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For one bag: the weights (n, heads), and the relative variance (n,) of their mean over passes of dropout."""
-        hidden = self._hidden(embedded, bags)
-        weights = self._scores(hidden, bags).softmax(0)
+        hidden, rng = self._hidden(embedded, bags), np.random.default_rng(0)
+        weights = softmax(self._scores(hidden, bags, 1), 0)
         if not passes:
-            return weights, torch.zeros(len(weights))
-        generator = torch.Generator().manual_seed(0)
-        samples = []
-        for _ in range(passes):
-            # All fields lose the same units, so that a pass is one draw of the network, whatever the fields' order.
-            kept = torch.rand(hidden.shape[1], generator=generator) >= self.dropout
-            samples.append(self._scores(hidden * (kept / (1 - self.dropout)), bags).softmax(0).mean(1))
-        variance, mean = torch.var_mean(torch.stack(samples).double(), 0)
-        return weights, (variance / mean.square().clamp_min(1e-300)).float()
+            return weights, np.zeros(len(weights), np.float32)
+        means = [softmax(self._scores(hidden, bags, self.dropout(rng)), 0).mean(1) for _ in range(passes)]
+        samples = np.array(means, np.float64)
+        return weights, (samples.var(0, ddof=1) / np.maximum(samples.mean(0) ** 2, 1e-300)).astype(np.float32)
 
-    def _hidden(self, embedded: Tensor, bags: Bags) -> Tensor:
-        normal = self.norm(self._spread(embedded[:, : self.w1.out_features].contiguous(), bags))
-        return 2 * (2 * normal).sigmoid() - 1  # tanh, which torch's own takes five times as long over on an AMD CPU.
+    def dropout(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        """A draw of `kept`. All fields lose the same units, so it is one network whatever the fields' order."""
+        rate = self.card.dropout
+        return ((rng.random(self.weights["w2"].shape) >= rate) / (1 - rate)).astype(np.float32)
 
-    def _scores(self, hidden: Tensor, bags: Bags) -> Tensor:
-        return self._spread(hidden @ torch.block_diag(*self.w2).T, bags)
+    def _hidden(self, embedded: Array, bags: Bags) -> Array:
+        return namespace(embedded).tanh(self._spread(embedded[:, : self.units], bags))
 
-    def _spread(self, values: Tensor, bags: Bags) -> Tensor:
+    def _scores(self, hidden: Array, bags: Bags, kept: Array) -> Array:
+        xp, w2 = namespace(hidden), self.weights["w2"] * kept
+        block_diagonal = (xp.eye(self.heads, dtype=w2.dtype)[:, :, None] * w2).reshape(self.heads, -1)
+        return self._spread(hidden @ block_diagonal.T, bags)
+
+    def _spread(self, values: Array, bags: Bags) -> Array:
         return bags.propagate(values) if self.graph else values
 
 
 class MaxMeanPooling(Pooling):
     """A linear layer on the maximum and the mean of the features."""
 
-    def __init__(self, features: int, class_counts: Sequence[int]) -> None:
-        super().__init__(class_counts)
-        self.classifier = nn.Linear(2 * features, self.classes)
+    def shapes(self, features: int) -> Shapes:
+        return super().shapes(2 * features)
 
-    def embed(self, features: Tensor) -> Tensor:
+    def embed(self, features: Array) -> Array:
         return features
 
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
-        mean = bags.pad(embedded, 0).sum(1) / bags.pad(embedded.new_ones(len(embedded), 1), 0).sum(1)
-        pooled = torch.cat([bags.pad(embedded, -torch.inf).amax(1), mean], 1)
-        return self.normalise(self.classifier(pooled))
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        xp = namespace(embedded)
+        mean = bags.pad(embedded, 0).sum(1) / bags.pad(xp.ones_like(embedded[:, :1]), 0).sum(1)
+        pooled = xp.concat([xp.max(bags.pad(embedded, -np.inf), axis=1), mean], axis=1)
+        return self.normalise(self._linear("classifier", pooled))
 
 
 class InstancePooling(Pooling):
     """Class probabilities for each of the finest fields, and their mean. Subclasses aggregate in other ways."""
 
-    def __init__(self, features: int, class_counts: Sequence[int]) -> None:
-        super().__init__(class_counts)
-        self.classifier = nn.Linear(features, self.classes)
+    def embed(self, features: Array) -> Array:
+        return namespace(features).exp(self.normalise(self._linear("classifier", features)))
 
-    def embed(self, features: Tensor) -> Tensor:
-        return self.normalise(self.classifier(features)).exp()
-
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
         return self.mean(embedded, bags)
 
-    def mean(self, probabilities: Tensor, bags: Bags) -> Tensor:
-        return self.normalise((bags.pad(probabilities, 0, finest=True).sum(1) + _TINY).log())
+    def mean(self, probabilities: Array, bags: Bags) -> Array:
+        return self.log_shares(bags.pad(probabilities, 0, finest=True).sum(1))
+
+    def log_shares(self, amounts: Array) -> Array:
+        return self.normalise(namespace(amounts).log(amounts + _TINY))
 
 
 class MaxPooling(InstancePooling):
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
-        return self.normalise((bags.pad(embedded, 0, finest=True).amax(1) + _TINY).log())
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        return self.log_shares(namespace(embedded).max(bags.pad(embedded, 0, finest=True), axis=1))
 
 
 class VotePooling(InstancePooling):
     """A majority vote of instances, each of which was trained on its bag's label."""
 
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
-        votes = [functional.one_hot(task.argmax(1), task.shape[1]) for task in embedded.split(self.class_counts, 1)]
-        return self.mean(torch.cat(votes, 1).float(), bags)
-
-    def lessons(self, embedded: Tensor, bags: Bags) -> list[tuple[Tensor, Tensor | None]]:
-        finest = bags.levels == len(bags.sides) - 1
-        return [((embedded[finest] + _TINY).log(), torch.from_numpy(bags.bag[finest]))]
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        xp = namespace(embedded)
+        tasks = by_task(embedded, self.class_counts)
+        votes = [xp.argmax(task, axis=1)[:, None] == xp.arange(task.shape[1]) for task in tasks]
+        return self.mean(xp.astype(xp.concat(votes, axis=1), embedded.dtype), bags)
 
 
 class QuantilePooling(InstancePooling):
@@ -155,46 +161,41 @@ class QuantilePooling(InstancePooling):
     _GAIN = 5.0
     """Probabilities span 0 to 1, which as logits would never be sure of anything."""
 
-    def __init__(self, features: int, class_counts: Sequence[int], card: HeadsCard) -> None:
-        super().__init__(features, class_counts)
-        self.count = card.quantiles
-        self.readers = nn.ModuleList()
-        for classes in class_counts:
-            reader = nn.Linear(classes * self.count, classes)
-            if not reader.weight.is_meta:
-                reader.weight.data = torch.eye(classes).repeat_interleave(self.count, 1) * self._GAIN / self.count
-                reader.bias.data.zero_()
-            self.readers.append(reader)
+    def shapes(self, features: int) -> Shapes:
+        shapes = super().shapes(features)
+        for task, classes in enumerate(self.class_counts):
+            shapes |= _layer(f"readers.{task}", classes * self.card.quantiles, classes)
+        return shapes
 
-    def quantiles(self, probabilities: Tensor, bags: Bags) -> Tensor:
-        """(bags, classes, Q): the order statistics at `ceil(N (q - 0.5) / Q)`, counted from 1."""
-        padded = bags.pad(probabilities, torch.inf, finest=True).transpose(1, 2).contiguous()
-        odd = 2 * torch.arange(self.count) + 1
-        places = ((bags.instance_counts()[:, None] * odd - 1) // (2 * self.count)).to(padded.device)
-        if padded.requires_grad:
-            padded = padded.sort(2).values
-        else:
-            padded.numpy().sort(2)  # Twenty times as fast on a slide's worth, which region queries need.
-        return padded.gather(2, places[:, None].expand(-1, self.classes, -1))
+    def first_weights(self, features: int, rng: np.random.Generator) -> dict[str, NDArray[np.float32]]:
+        count = self.card.quantiles
+        return super().first_weights(features, rng) | {
+            f"readers.{task}.weight": np.eye(classes, dtype=np.float32).repeat(count, 1) * self._GAIN / count
+            for task, classes in enumerate(self.class_counts)
+        }
 
-    def pool(self, embedded: Tensor, bags: Bags) -> Tensor:
-        tasks = self.quantiles(embedded, bags).split(self.class_counts, 1)
-        logits = [reader(task.flatten(1)) for reader, task in zip(self.readers, tasks, strict=True)]
-        return self.normalise(torch.cat(logits, 1))
+    def quantiles(self, probabilities: Array, bags: Bags) -> Array:
+        """(bags, Q, classes): the order statistics at `ceil(N (q - 0.5) / Q)`, counted from 1."""
+        count = self.card.quantiles
+        places = (bags.instance_counts()[:, None] * (2 * np.arange(count) + 1) - 1) // (2 * count)
+        return order_statistics(bags.pad(probabilities, np.inf, finest=True).mT, places[:, None]).mT
 
-    def lessons(self, embedded: Tensor, bags: Bags) -> list[tuple[Tensor, Tensor | None]]:
-        return [(self.pool(embedded, bags), None), (self.mean(embedded, bags), None)]
+    def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        tasks = by_task(self.quantiles(embedded, bags), self.class_counts)
+        logits = [self._linear(f"readers.{index}", task.mT.reshape(len(task), -1)) for index, task in enumerate(tasks)]
+        return self.normalise(namespace(embedded).concat(logits, axis=1))
 
 
-def make_pooling(name: PoolingName, features: int, class_counts: Sequence[int], card: HeadsCard) -> Pooling:
-    if name in ("graph-attention", "attention"):
-        return AttentionPooling(features, class_counts, card, graph=name == "graph-attention")
-    if name == "quantile":
-        return QuantilePooling(features, class_counts, card)
-    kinds: dict[str, type[MaxMeanPooling | InstancePooling]] = {
-        "max-mean": MaxMeanPooling,
-        "mean": InstancePooling,
-        "max": MaxPooling,
-        "vote": VotePooling,
-    }
-    return kinds[name](features, class_counts)
+POOLINGS: dict[PoolingName, Callable[[HeadsCard, Sequence[int], Mapping[str, Array]], Pooling]] = {
+    "graph-attention": partial(AttentionPooling, graph=True),
+    "attention": partial(AttentionPooling, graph=False),
+    "max-mean": MaxMeanPooling,
+    "quantile": QuantilePooling,
+    "mean": InstancePooling,
+    "max": MaxPooling,
+    "vote": VotePooling,
+}
+
+
+def _layer(name: str, inputs: int, outputs: int) -> Shapes:
+    return {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}

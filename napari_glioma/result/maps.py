@@ -28,7 +28,7 @@ class Attention:
     @property
     def attended(self) -> NDArray[np.bool_]:
         """(n,): the fields that took part."""
-        return self.weights.any(1)
+        return self.weights.sum(1) > 0
 
     def values(self, head: int | None = None) -> NDArray[np.float32]:
         """(n,): one head, counted from 0, or the mean of all heads, each normalised within this scale first."""
@@ -84,7 +84,9 @@ class Maps:
     def all_uses(self) -> tuple[Fields, NDArray[np.uint8]]:
         """The finest fields of tissue, then the unreadable and the inked ones, and the `Use` of each."""
         cells = np.concatenate([self.finest.cells, self.unreadable.cells, self.inked.cells])
-        others = np.repeat(np.uint8([Use.UNREADABLE, Use.PEN_OR_STAIN]), [len(self.unreadable), len(self.inked)])
+        others = np.repeat(
+            np.array([Use.UNREADABLE, Use.PEN_OR_STAIN], np.uint8), [len(self.unreadable), len(self.inked)]
+        )
         return replace(self.finest, cells=cells), np.concatenate([self.use, others])
 
     @property

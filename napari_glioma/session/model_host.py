@@ -60,7 +60,10 @@ def list_devices(channel: Channel) -> list[tuple[str, str]]:
 
 def load(channel: Channel, choice: ModelChoice) -> ModelIdentity:
     """Read the model's folder afresh, and get all ready for an analysis."""
+    from napari_glioma.inference import choice as backends
+
     _cached_model.cache_clear()
+    backends.backend_for(_model(channel, choice).encoder, choice.device)
     return identify(channel, choice)
 
 

@@ -1,23 +1,22 @@
 """Temperatures and cuts, from what models said of patients whom they had not seen."""
 
-import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from napari_glioma.analysis.blocks import finest_fields, tissue_fields
-from napari_glioma.analysis.threads import one_core
+from napari_glioma.analysis.blocks import contexts, sharp_fields
 from napari_glioma.model import Model
-from napari_glioma.model.calibration import by_task, tempered
+from napari_glioma.model.arrays import by_task, softmax
+from napari_glioma.model.scope import Scope
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.fitting import collate
 from napari_glioma.training.recipe import Recipe
+from napari_glioma.training.scoping import scalar
 from napari_glioma.training.views import AUGMENTED_BLOCKS, View
 
 _PRIOR = 2.0
@@ -25,48 +24,61 @@ _PRIOR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsal:
+class HeldOutScores:
     """What an uncalibrated model makes of each view of an image that it has not seen."""
 
     image: Image
+    is_glioma: bool
     log_probabilities: NDArray[np.float32]
-    """(views, classes)"""
-    distances: NDArray[np.float64]
-    """(views,): the familiarity cut below which the view would be withheld."""
+    """(views, classes), or no rows for an image without labels."""
+    distances: list[float]
+    """For each view, the familiarity cut below which it would be withheld."""
+    glioma_scores: list[float]
+    """For each view, the classifier's cut above which it would be withheld."""
 
 
-@one_core()
-@torch.inference_mode()
-def rehearse(model: Model, image: Image, views: Sequence[View]) -> Rehearsal:
-    rng = np.random.default_rng(0)
-    samples = [view.sample(AUGMENTED_BLOCKS, rng) for view in views]
-    features, bags = collate(samples, model.layout)
-    pooled = model.heads.pool(model.heads.embed(features, bags.levels), bags)
-    distances = model.familiarity.distances(*finest_fields(np.concatenate(samples)))
-    by_view = np.split(distances, np.cumsum([tissue_fields(sample).sum() for sample in samples])[:-1])
-    level = 1 - model.card.withholding.most_unfamiliar
-    return Rehearsal(
-        image,
-        torch.stack(list(pooled.values())).mean(0).numpy(),
-        np.array([np.quantile(each, level) for each in by_view]),
-    )
+def held_out_scores(model: Model, image: Image, views: Sequence[View], is_glioma: bool) -> HeldOutScores:
+    rng, card = np.random.default_rng(0), model.card
+    samples = [sample for view in views if sharp_fields(sample := view.sample(AUGMENTED_BLOCKS, rng)).any()]
+    distances, glioma_scores = [], []
+    for sample in samples:
+        context, glass = map(np.concatenate, zip(*contexts(sample, card.context), strict=True))
+        needed = card.withholding.least_in_scope(len(context) * card.scales[-1].field_um ** 2 / 1e6)
+        distances.append(float(np.quantile(model.scope.distances(context, glass), needed)))
+        glioma_scores.append(float(np.quantile(model.scope.glioma_scores(context), 1 - needed)))
+    logs = np.empty((0, sum(card.class_counts)), np.float32)
+    if samples and len(image.possible):
+        features, bags = collate(samples, model.layout)
+        logs = np.mean([*model.heads.pool(model.heads.embed(features, bags.levels), bags).values()], 0)
+    return HeldOutScores(image, is_glioma, logs, distances, glioma_scores)
 
 
-def calibrated(model: Model, rehearsals: Sequence[Rehearsal], recipe: Recipe) -> Model:
+def calibrated(model: Model, scores: Sequence[HeldOutScores], recipe: Recipe) -> Model:
     """Every view counts, so the result holds off the grid, beside glass and under another stain too."""
     counts = model.card.class_counts
-    log_probabilities = by_task(np.concatenate([each.log_probabilities for each in rehearsals]), counts)
-    possible = by_task(np.array([each.image.possible for each in rehearsals for _ in each.distances]), counts)
-    cases = np.array([(each.image.patient, str(view)) for each in rehearsals for view in range(len(each.distances))])
+    views = [(each.image, str(view)) for each in scores for view in range(len(each.log_probabilities))]
+    log_probabilities = by_task(np.concatenate([each.log_probabilities for each in scores]), counts)
+    possible = by_task(np.array([image.possible for image, _ in views]), counts)
+    cases = np.array([(image.patient, view) for image, view in views])
     tasks, temperatures = [], {}
     for task, logs, classes in zip(model.card.tasks, log_probabilities, possible, strict=True):
         known = classes.sum(1) == 1
         temperatures[task.name], cut = _fit_task(logs[known], classes[known].argmax(1), cases[known], recipe.coverage)
         tasks.append(task.model_copy(update={"differential_cut": cut}))
-    familiarity = copy.deepcopy(model.familiarity)
-    familiarity.cut.fill_(np.quantile(np.concatenate([each.distances for each in rehearsals]), 1 - recipe.withheld))
     card = model.card.model_copy(update={"tasks": tuple(tasks), "temperatures": temperatures})
-    return Model(card, model.encoder, model.heads, familiarity)
+    return replace(model, card=card, scope=_with_cuts(model.scope, scores, recipe))
+
+
+def _with_cuts(scope: Scope, scores: Sequence[HeldOutScores], recipe: Recipe) -> Scope:
+    gliomas = [each for each in scores if each.is_glioma]
+    cut = np.quantile(np.concatenate([each.distances for each in gliomas]), 1 - recipe.withheld)
+    scope = replace(scope, cut=scalar(cut))
+    others = [value for each in scores if not each.is_glioma for value in each.glioma_scores]
+    if not others or scope.kind_is_glioma.all():
+        return scope
+    # As strict as the gliomas can afford, but no stricter than it takes to refuse all other tissue.
+    affordable = np.quantile(np.concatenate([each.glioma_scores for each in gliomas]), recipe.refused)
+    return replace(scope, least_score=scalar(min(affordable, max(0, *others))))
 
 
 def conformal_cut(probabilities: NDArray[np.float64], truth: NDArray[np.intp], patients: int, coverage: float) -> float:
@@ -86,7 +98,7 @@ def _fit_task(logs: NDArray, truth: NDArray[np.intp], cases: NDArray[np.str_], c
     truth, patients = truth[first], len(set(cases[:, 0]))
 
     def means(temperature: float) -> NDArray[np.float64]:
-        return pd.DataFrame(tempered(logs, temperature)).groupby(case).mean().to_numpy()
+        return pd.DataFrame(softmax(logs.astype(np.float64) / temperature, -1)).groupby(case).mean().to_numpy()
 
     def loss(log_temperature: float) -> float:
         true = means(math.exp(log_temperature))[np.arange(len(truth)), truth]

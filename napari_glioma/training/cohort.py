@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.task import Task
-from napari_glioma.slide import MAX_MPP, MIN_MPP, open_slide, typed_mpp
+from napari_glioma.result import Marks
+from napari_glioma.review import marks_from
+from napari_glioma.rois import doubts, read_annotations
+from napari_glioma.slide import MAX_MPP, MIN_MPP, Slide, open_slide, typed_mpp
 from napari_glioma.training.glioma import MOLECULAR, SUBTYPE
 from napari_glioma.training.labels import labels_to_learn, labels_to_score
 from napari_glioma.training.spelling import is_missing
 from napari_glioma.training.table import Row, key, read_table
+
+UNMARKED = Marks()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,8 @@ class Image:
     possible: NDArray[np.bool_]
     """(classes of all tasks,): one class of a task if its label is known, several if partly, all if not."""
     row: Row
+    marks: Marks = UNMARKED
+    """From the table's `regions`: only tumour regions are learnt from, if there are any, and never what is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +156,15 @@ def _image(folder: Path, row: Row, possible: NDArray[np.bool_]) -> Image:
         if not slide.is_brightfield:
             raise GliomaError(f"{slide.name} is not a colour brightfield image.")
         patient, site, fold = (key(row.get(column, "")) for column in ("patient", "site", "fold"))
-        return Image(path, mpp, slide.spacing, slide.fingerprint, patient, site, fold, possible, row)
+        marks = _marks(folder / row["regions"].replace("\\", "/"), slide) if row.get("regions") else UNMARKED
+        return Image(path, mpp, slide.spacing, slide.fingerprint, patient, site, fold, possible, row, marks)
+
+
+def _marks(path: Path, slide: Slide) -> Marks:
+    annotations = read_annotations(path, slide=slide)
+    if found := doubts(annotations, slide):
+        raise GliomaError(" ".join(found))
+    return marks_from(annotations)
 
 
 def _mpp(text: str) -> float | None:

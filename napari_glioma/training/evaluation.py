@@ -10,22 +10,17 @@ from typing import Any
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import write_text
 from napari_glioma.core.spreadsheet import write_csv
-from napari_glioma.model.folder import BUNDLED, read_card, read_model
+from napari_glioma.model.folder import BUNDLED, fold_folder, load_model
 from napari_glioma.training.cohort import Cohort, Image, read_cohort
+from napari_glioma.training.manifest import EVERY_FOLD, TrainingManifest
 from napari_glioma.training.metrics import summarise
 from napari_glioma.training.plots import write_plots
 from napari_glioma.training.scoring import Scored, by_patient, outcomes, score
-from napari_glioma.training.seen import Seen
-from napari_glioma.training.store import Compute, encode_cohort
+from napari_glioma.training.store import Compute, encode_cohort, require_tissue
 from napari_glioma.training.table import key
 
-METRICS = "metrics.json"
+METRICS, PATIENTS = "metrics.json", "patients.csv"
 BY_FOLD = "patients scored by a fold's model"
-
-
-def fold_folder(model: Path, fold: int) -> Path:
-    """Where the model is that was trained and calibrated without this fold."""
-    return model / "folds" / str(fold)
 
 
 def evaluate(
@@ -33,16 +28,17 @@ def evaluate(
 ) -> dict[str, Any]:
     """A patient whom the model has seen, or whose site it has, is scored by the fold's model that has not."""
     folder = folder or BUNDLED
-    if (out / METRICS).exists():
+    if (out / METRICS).exists() or (out / PATIENTS).exists():
         raise GliomaError(f"{out} already holds an evaluation. Choose another folder, or delete that one.")
-    cohort, seen = read_cohort(table, tasks=read_card(folder).tasks), Seen.read(folder)
+    main = load_model(folder)
+    cohort, manifest = read_cohort(table, tasks=main.card.tasks), TrainingManifest.read(folder)
     require_columns(cohort, by)
     if all(image.possible.all() for image in cohort.images):
         raise GliomaError(f"{table} has no labels for this model. Add a column {cohort.tasks[0].name}.")
     folds: dict[str, set[int]] = defaultdict(set)
     for image in cohort.images:
-        folds[image.patient] |= seen.folds_of(image, by_id)
-    if unscorable := [patient for patient, each in folds.items() if len(each) > 1]:
+        folds[image.patient] |= manifest.folds_of(image, by_id)
+    if unscorable := [patient for patient, each in folds.items() if len(each) > 1 or EVERY_FOLD in each]:
         raise GliomaError(
             f"Every fold's model has seen a slide, the id or the site of patient {unscorable[0]} ({len(unscorable)} "
             "such in all). Leave them out or, if the ids only happen to match, pass --unrelated-ids."
@@ -50,12 +46,14 @@ def evaluate(
     groups: dict[int, list[Image]] = defaultdict(list)
     for image in cohort.images:
         groups[max(folds[image.patient], default=0)].append(image)
-    main, scored = read_model(folder), list[Scored]()
+    scored: list[Scored] = []
     for fold, images in sorted(groups.items()):
-        model = read_model(fold_folder(folder, fold), main.encoder) if fold else main
+        model = load_model(fold_folder(folder, fold)) if fold else main
         views = encode_cohort(images, 1, model.layout, model.encoder, compute)
+        require_tissue(images, views)
         scored += [score(model, image, each[0]) for image, each in zip(images, views, strict=True)]
     summary = {"model": main.card.name, BY_FOLD: sum(map(bool, folds.values()))}
+    write_patients(scored, out)
     return write_evaluation(scored, summary | summarise(scored, by), out)
 
 
@@ -67,6 +65,11 @@ def require_columns(cohort: Cohort, columns: Sequence[str]) -> None:
 def write_evaluation(scored: Sequence[Scored], summary: dict[str, Any], out: Path) -> dict[str, Any]:
     for index, result in enumerate(outcomes(scored), 1):
         write_plots(result, out, f"{index}-{re.sub(r'[^a-z0-9]+', '-', result.task.name)[:40]}")
+    write_text(out / METRICS, json.dumps({"format_version": 1} | summary, indent=1) + "\n")
+    return summary
+
+
+def write_patients(scored: Sequence[Scored], out: Path) -> None:
     rows = []
     for group, prediction in by_patient(scored).values():
         row: dict[str, object] = {"patient": group[0].image.row["patient"], "status": prediction.status}
@@ -74,6 +77,4 @@ def write_evaluation(scored: Sequence[Scored], summary: dict[str, Any], out: Pat
             row |= {f"{name} call": task.call, f"{name} differential": "; ".join(task.differential)}
             row |= {f"{name} {each}": round(value, 5) for each, value in task.probabilities.items()}
         rows.append(row)
-    write_csv(out / "patients.csv", rows)
-    write_text(out / METRICS, json.dumps({"format_version": 1} | summary, indent=1) + "\n")
-    return summary
+    write_csv(out / PATIENTS, rows)

@@ -1,7 +1,7 @@
 """Train the encoder end to end, through an instance pooling, with multiple-instance augmentation."""
 
-import copy
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,21 +9,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from napari_glioma.analysis.blocks import LEAST_TISSUE, cell_means, cut_windows, prepare
+from napari_glioma.analysis.blocks import LEAST_TISSUE, as_input, cell_means
 from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import silent
 from napari_glioma.core.scale import Scale
-from napari_glioma.inference.devices import choose_device, choose_precision
+from napari_glioma.inference.devices import choose_device
+from napari_glioma.inference.torch_backend import quickest_dtype
 from napari_glioma.model.card import HeadsCard
 from napari_glioma.model.encoder import Encoder
-from napari_glioma.model.fusion import channels_last
 from napari_glioma.model.graph import Bags, Layout
-from napari_glioma.model.pooling import make_pooling
+from napari_glioma.model.network import load_network, store_network
+from napari_glioma.model.pooling import POOLINGS
 from napari_glioma.slide import TISSUE_MPP, Pixels, open_slide
 from napari_glioma.training.augment import reorient, rescan
 from napari_glioma.training.cohort import Image
-from napari_glioma.training.loss import image_weights, pooling_loss
+from napari_glioma.training.loss import Labels, bag_loss, image_weights, instance_loss
 from napari_glioma.training.recipe import FineTuning, Recipe
 from napari_glioma.training.store import Compute
 
@@ -31,6 +32,7 @@ LEAST_CROP_TISSUE = 0.75
 _BATCH_PIXELS = 8 * 256**2
 _SHUFFLE_PIXELS = 256 * 256**2
 """Crops are shuffled within this much of an epoch, which bounds memory."""
+_WINDOW_PIXELS = 256
 _HEAD_RATE = 5e-3
 
 
@@ -46,14 +48,20 @@ class InstanceNetwork(nn.Module):
 
     def __init__(self, encoder: Encoder, scale: Scale, class_counts: Sequence[int], tuning: FineTuning) -> None:
         super().__init__()
-        self.encoder, self.scale = copy.deepcopy(encoder), scale
-        self.norm = nn.BatchNorm1d(encoder.features)
-        self.pooling = make_pooling(tuning.pooling, encoder.features, class_counts, HeadsCard())
+        self.encoder, self.scale = load_network(encoder), scale
+        self.norm = nn.BatchNorm1d(self.encoder.features)
+        make = partial(POOLINGS[tuning.pooling], HeadsCard(), class_counts)
+        first = make({}).first_weights(self.encoder.features, np.random.default_rng(0))
+        self.pooling = make({name: torch.tensor(each, requires_grad=True) for name, each in first.items()})
 
     def forward(self, crops: Sequence[Crop], dtype: torch.dtype = torch.float32) -> tuple[Tensor, Bags]:
         """The probabilities (n, classes) of the tissue instances, one bag a crop."""
         tissue, device = np.array([crop.tissue for crop in crops]), self.encoder.mean.device
-        windows, fields = cut_windows([crop.pixels for crop in crops], self.scale, tissue.shape[1])
+        fields = min(_WINDOW_PIXELS // self.scale.field_pixels, tissue.shape[1])
+        across, window = tissue.shape[1] // fields, fields * self.scale.field_pixels
+        windows = (
+            np.stack([crop.pixels for crop in crops]).reshape(-1, across, window, across, window, 3).swapaxes(2, 3)
+        )
         with torch.autocast(device.type, dtype, enabled=dtype == torch.bfloat16):
             features = self.encoder(torch.from_numpy(windows.reshape(-1, *windows.shape[3:])).to(device), fields)
         features = features.unflatten(0, windows.shape[:3]).transpose(2, 3).reshape(*tissue.shape, -1)
@@ -84,6 +92,17 @@ def fine_tune(
     class_counts: Sequence[int],
     recipe: Recipe,
     compute: Compute,
+) -> Encoder:
+    return store_network(tuned_network(encoder, images, layout, class_counts, recipe, compute).encoder)
+
+
+def tuned_network(
+    encoder: Encoder,
+    images: Sequence[Image],
+    layout: Layout,
+    class_counts: Sequence[int],
+    recipe: Recipe,
+    compute: Compute,
 ) -> InstanceNetwork:
     """A tuned copy of the encoder, within its network. An epoch sees one block's worth of pixels of each image."""
     tuning, scale = recipe.fine_tuning or FineTuning(), layout.scales[-1]
@@ -94,10 +113,11 @@ def fine_tune(
     rng, device = np.random.default_rng(recipe.seed), choose_device(compute.device)
     torch.manual_seed(recipe.seed)
     network = InstanceNetwork(encoder, scale, class_counts, tuning).train()
-    channels_last(network.encoder.to(device))
-    head = [*network.norm.parameters(), *network.pooling.parameters()]
+    network.encoder.to(device)
+    dtype = torch.float32 if compute.precision == "fp32" else quickest_dtype(device)
+    head = [*network.norm.parameters(), *network.pooling.weights.values()]
     rates = (tuning.learning_rate, _HEAD_RATE)
-    optimiser = torch.optim.AdamW(network.encoder.parameters(), weight_decay=0.05, fused=device.type == "cpu")
+    optimiser = torch.optim.AdamW(network.encoder.parameters(), weight_decay=0.05, fused=device == "cpu")
     optimiser.add_param_group({"params": head})
     possible = torch.from_numpy(np.array([image.possible for image in images]))
     weights = torch.from_numpy(image_weights(images, class_counts, recipe.balance))
@@ -111,20 +131,21 @@ def fine_tune(
             with open_slide(images[index].path, images[index].mpp) as slide:
                 tiling = tilings[index] = tilings.get(index) or tile(slide, layout, silent)
                 cells = tiling.cells
-                tissue = tiling.expected[*cells.T].sum(1)
-                pixels, _ = tiling.read(slide, rng.choice(cells, p=tissue / tissue.sum()))
-            prepared = prepare(rescan(pixels, rng), scale.read_mpp, encoder.card.input)
-            crops += [Crop(index, *each) for each in random_crops(*prepared, side, scale, rng)]
+                tissue = tiling.expected_by_block[*cells.T].sum(1)
+                patch = tiling.read(slide, rng.choice(cells, p=tissue / tissue.sum()))
+            block = slice(layout.margin_pixels, layout.margin_pixels + layout.block_pixels)
+            pixels = as_input(rescan(patch.pixels[block, block], rng), encoder.card.input)
+            crops += [Crop(index, *each) for each in random_crops(pixels, patch.tissue, side, scale, rng)]
         batches = np.array_split(rng.permutation(len(crops)), max(len(crops) // max(_BATCH_PIXELS // side**2, 2), 1))
         for step, batch in enumerate(batch for batch in batches if len(batch) > 1):
             elapsed = (done + (step + 0.5) / len(batches)) / len(groups)
             for parameters, rate in zip(optimiser.param_groups, rates, strict=True):
                 parameters["lr"] = rate * min(10 * elapsed, 1 - elapsed)
             chosen = [crops[i].image for i in batch]
-            embedded, bags = network([crops[i] for i in batch], choose_precision(device, compute.precision))
+            embedded, bags = network([crops[i] for i in batch], dtype)
             optimiser.zero_grad()
-            pooling_loss(network.pooling, embedded, bags, possible[chosen], weights[chosen]).backward()
+            labelled = network.pooling, embedded, bags, Labels(possible[chosen], weights[chosen])
+            (bag_loss(*labelled, rng) + instance_loss(*labelled)).backward()
             optimiser.step()
     compute.progress("Fine-tuning the encoder", len(groups), len(groups))
-    network.cpu().eval().encoder.own_weights()
-    return network
+    return network.cpu().eval()

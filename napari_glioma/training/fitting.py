@@ -1,93 +1,117 @@
-"""Fit the heads, and what counts as familiar, to stored features."""
+"""Fit the heads to stored features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from napari_glioma.analysis.blocks import Blocks, finest_fields, tissue_fields
-from napari_glioma.analysis.threads import one_core
-from napari_glioma.model.familiarity import Familiarity, surroundings
+from napari_glioma.analysis.blocks import Blocks, sharp_fields
+from napari_glioma.core.task import Task
+from napari_glioma.inference.torch_backend import one_core
 from napari_glioma.model.graph import Bags, Layout
 from napari_glioma.model.heads import Heads
 from napari_glioma.training.cohort import Image
-from napari_glioma.training.loss import class_precision, image_weights, pooling_loss, weight_penalty
+from napari_glioma.training.composing import compose, grade_ranges
+from napari_glioma.training.loss import (
+    Labels,
+    bag_loss,
+    class_precision,
+    image_weights,
+    instance_loss,
+    taught_classes,
+    weight_penalty,
+)
 from napari_glioma.training.recipe import Recipe
 from napari_glioma.training.views import View
 
-_BATCH = 32
-_FAMILIARITY_FIELDS = 40_000
+_BATCH, _OTHERS_IN_BATCH = 32, 4
 _LEAST_STEPS = 100
 """A small cohort gets more epochs than the recipe names, to make this many."""
 
 
-def collate(samples: Sequence[Blocks], layout: Layout) -> tuple[Tensor, Bags]:
-    """The features (n, features) and nodes of several images, one bag each."""
+def collate(samples: Sequence[Blocks], layout: Layout) -> tuple[NDArray[np.float16], Bags]:
+    """The features (n, features) and nodes of several images' sharp tissue, one bag each."""
     blocks = np.concatenate(samples)
-    nodes = layout.voters(tissue_fields(blocks))
+    nodes = layout.voters(sharp_fields(blocks))
     bag = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
-    return torch.from_numpy(blocks["features"][nodes]), layout.bags(blocks["cell"], nodes, bag)
+    return blocks["features"][nodes], layout.bags(blocks["cell"], nodes, bag)
 
 
 @one_core()  # The tensors are small, and the result does not depend on the machine's cores.
 def fit_heads(
     images: Sequence[Image],
     views: Sequence[Sequence[View]],
+    others: Sequence[Sequence[View]],
     layout: Layout,
-    class_counts: Sequence[int],
+    tasks: Sequence[Task],
     recipe: Recipe,
+    parent: Heads | None = None,
 ) -> Heads:
-    """Each step shows a batch of images, each in one of its views. The poolings share batches, but no weights."""
-    rng = np.random.default_rng(recipe.seed)
-    torch.manual_seed(recipe.seed)
-    heads = Heads(recipe.heads, views[0][0].dtype["features"].shape[1], len(layout.scales), class_counts)
-    possible = torch.from_numpy(np.array([image.possible for image in images]))
-    weights = torch.from_numpy(image_weights(images, class_counts, recipe.balance))
-    precision = class_precision(images, class_counts)
+    """Each step shows a batch of images, each in one of its `views`, and bags that are composed of them.
 
-    def draw(batch: NDArray[np.intp]) -> tuple[Tensor, Bags]:
-        return collate(
-            [views[i][int(rng.integers(len(views[i])))].sample(recipe.bag_blocks, rng) for i in batch.tolist()], layout
-        )
+    `others` are the views of tissue that is no glioma. The poolings share batches, but no weights. With a `parent`,
+    fitting starts from its weights, and is held near them.
+    """
+    rng, counts = np.random.default_rng(recipe.seed), [len(task.classes) for task in tasks]
+    possible = np.array([image.possible for image in images])
+    weights, precision = image_weights(images, counts, recipe.balance), class_precision(images, counts)
+    grades = grade_ranges(tasks, possible)
 
-    _fit_standardisation(heads, *draw(rng.permutation(len(images))[: 8 * _BATCH]))
+    def draw(batch: NDArray[np.intp], of: Sequence[Sequence[View]]) -> dict[int, Blocks]:
+        drawn = {i: of[i][int(rng.integers(len(of[i])))].sample(recipe.bag_blocks, rng) for i in batch.tolist()}
+        return {i: sample for i, sample in drawn.items() if sharp_fields(sample).any()}
+
+    if parent:
+        first, taught = parent.weights, taught_classes(possible, counts)
+    else:
+        sample = collate([*draw(rng.permutation(len(images))[: 8 * _BATCH], views).values()], layout)
+        first, taught = Heads.untrained(recipe.heads, counts, *_statistics(*sample), rng).weights, None
+    tensors = {name: torch.tensor(each, requires_grad=not name.startswith("feature_")) for name, each in first.items()}
+    heads = Heads(parent.card if parent else recipe.heads, counts, tensors)
+
+    def penalties() -> list[torch.Tensor]:
+        if not parent:
+            return [weight_penalty(pooling, precision, recipe) for pooling in heads.poolings.values()]
+        strength = recipe.anchor / len({image.patient for image in images})
+        return [strength * (each - torch.tensor(first[name])).square().sum() / 2 for name, each in tensors.items()]
+
     batches = -(-len(images) // _BATCH)
     epochs = max(recipe.epochs, -(-_LEAST_STEPS // batches))
-    optimiser = torch.optim.Adam(heads.parameters(), fused=True)
+    optimiser = torch.optim.Adam([each for each in tensors.values() if each.requires_grad], fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, epochs * batches, pct_start=0.1)
-    for _ in range(epochs):
-        for batch in np.array_split(rng.permutation(len(images)), batches):
-            features, bags = draw(batch)
-            losses = [
-                pooling_loss(heads.poolings[name], embedded, bags, possible[batch], weights[batch])
-                for name, embedded in heads.embed(features, bags.levels).items()
-            ]
-            losses += [weight_penalty(pooling, precision, recipe) for pooling in heads.poolings.values()]
-            optimiser.zero_grad()
-            torch.stack(losses).sum().backward()
-            optimiser.step()
-            schedule.step()
-    return heads.eval()
+    for batch in (each for _ in range(epochs) for each in np.array_split(rng.permutation(len(images)), batches)):
+        if not (drawn := draw(batch, views)):
+            continue
+        batch = np.array(list(drawn))
+        fillers = draw(rng.permutation(len(others))[:_OTHERS_IN_BATCH], others)
+        features, parts = collate([*drawn.values(), *fillers.values()], layout)
+        alone = list(np.arange(len(batch))[:, None])
+        examples = [(alone, possible[batch])]
+        if count := round(recipe.composed * len(batch)):
+            examples.append(compose(possible[batch], grades[batch], len(fillers), count, rng))
+        embedded, losses = heads.embed(features, parts.levels), penalties()
+        for groups, classes in examples:
+            bags, hosts = replace(parts, groups=groups), batch[[group[0] for group in groups]]
+            share = len(hosts) / (len(batch) + count)
+            labels = Labels(torch.from_numpy(classes), torch.from_numpy(share * weights[hosts]), taught)
+            for name, pooling in heads.poolings.items():
+                losses.append(bag_loss(pooling, embedded[name], bags, labels, rng))
+                if groups is alone:
+                    losses.append(instance_loss(pooling, embedded[name], bags, labels))
+        optimiser.zero_grad()
+        torch.stack(losses).sum().backward()
+        optimiser.step()
+        schedule.step()
+    return Heads(heads.card, counts, {name: each.detach().numpy() for name, each in tensors.items()})
 
 
-def fit_familiarity(views: Sequence[Sequence[View]], seed: int) -> Familiarity:
-    """On an equal, bounded sample of every view of every image."""
-    rng = np.random.default_rng(seed)
-    quota = -(-_FAMILIARITY_FIELDS // len(views))
-    contexts, glasses = [], []
-    for each in views:
-        context, glass = surroundings(*finest_fields(np.concatenate([view.sample(4, rng) for view in each])))
-        chosen = rng.permutation(len(context))[:quota]
-        contexts.append(context[chosen])
-        glasses.append(glass[chosen])
-    image = np.repeat(np.arange(len(views)), [len(each) for each in contexts])
-    return Familiarity.fitted(torch.cat(contexts), torch.cat(glasses), image)
-
-
-def _fit_standardisation(heads: Heads, features: Tensor, bags: Bags) -> None:
+def _statistics(features: NDArray[np.float16], bags: Bags) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Each scale's mean and standard deviation."""
+    mean, std = np.zeros((2, len(bags.sides), features.shape[1]), np.float32)
     for level in np.unique(bags.levels):
-        std, heads.feature_mean[level] = torch.std_mean(features[bags.levels == level].float(), 0, correction=0)
-        # A channel that is nearly dead in the cohort must not be blown up on a slide.
-        heads.feature_std[level] = std + 0.1 * std.mean() + 1e-6
+        own = features[bags.levels == level].astype(np.float32)
+        mean[level], std[level] = own.mean(0), own.std(0)
+    # A channel that is nearly dead in the cohort must not be blown up on a slide.
+    return mean, np.where(std.any(1, keepdims=True), std + 0.1 * std.mean(1, keepdims=True), np.float32(1))

@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from napari_glioma.model.calibration import by_task
+from napari_glioma.model.arrays import by_task
 from napari_glioma.model.graph import Bags
-from napari_glioma.model.pooling import AttentionPooling, InstancePooling, Pooling
+from napari_glioma.model.pooling import AttentionPooling, InstancePooling, Pooling, QuantilePooling, VotePooling
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.recipe import Recipe
+
+_ALL = slice(None)
 
 
 def task_losses(log_probabilities: Tensor, possible: Tensor, class_counts: Sequence[int]) -> Tensor:
@@ -34,14 +37,44 @@ def image_weights(images: Sequence[Image], class_counts: Sequence[int], balance:
     return np.stack(weights, 1).astype(np.float32)
 
 
-def pooling_loss(pooling: Pooling, embedded: Tensor, bags: Bags, possible: Tensor, weights: Tensor) -> Tensor:
-    total = embedded.new_zeros(())
-    for log_probabilities, bag in pooling.lessons(embedded, bags):
-        rows = slice(None) if bag is None else bag
-        total = (
-            total + (task_losses(log_probabilities, possible[rows], pooling.class_counts) * weights[rows]).sum(1).mean()
-        )
-    return total
+class Labels(NamedTuple):
+    possible: Tensor
+    """(bags, classes)"""
+    weights: Tensor
+    """(bags, tasks)"""
+    taught: Tensor | None = None
+    """(classes,): if given, only the odds among these classes are learnt, and so no other class is unlearnt."""
+
+    def loss(self, pooling: Pooling, log_probabilities: Tensor, bag: NDArray[np.intp] | slice = _ALL) -> Tensor:
+        """Of one row for each bag, or of rows that belong to these bags."""
+        if self.taught is not None:
+            log_probabilities = pooling.normalise(log_probabilities.masked_fill(~self.taught, -1e4))
+        losses = task_losses(log_probabilities, self.possible[bag], pooling.class_counts)
+        return (losses * self.weights[bag]).sum(1).mean()
+
+
+def taught_classes(possible: NDArray[np.bool_], class_counts: Sequence[int]) -> Tensor:
+    """(classes,): those that some image's label names, or all of a task that has no labels."""
+    named = [task[~task.all(1)].any(0) for task in by_task(possible, class_counts)]
+    return torch.from_numpy(np.concatenate([task | ~task.any() for task in named]))
+
+
+def bag_loss(pooling: Pooling, embedded: Tensor, bags: Bags, labels: Labels, rng: np.random.Generator) -> Tensor:
+    """Of the pooling's prediction for each bag. A vote has no gradient, and is trained through its instances."""
+    if isinstance(pooling, VotePooling):
+        return embedded.new_zeros(())
+    kept = torch.from_numpy(pooling.dropout(rng)) if isinstance(pooling, AttentionPooling) else 1
+    return labels.loss(pooling, pooling.pool(embedded, bags, kept))
+
+
+def instance_loss(pooling: Pooling, embedded: Tensor, bags: Bags, labels: Labels) -> Tensor:
+    """What ties the instances of pure bags to their label, where the pooling itself would not."""
+    if isinstance(pooling, VotePooling):
+        instances = bags.finest & (bags.bag < len(labels.possible))
+        return labels.loss(pooling, pooling.log_shares(embedded[torch.from_numpy(instances)]), bags.bag[instances])
+    if isinstance(pooling, QuantilePooling):
+        return labels.loss(pooling, pooling.mean(embedded, bags))
+    return embedded.new_zeros(())
 
 
 def class_precision(images: Sequence[Image], class_counts: Sequence[int]) -> Tensor:
@@ -57,9 +90,10 @@ def class_precision(images: Sequence[Image], class_counts: Sequence[int]) -> Ten
 
 
 def weight_penalty(pooling: Pooling, precision: Tensor, recipe: Recipe) -> Tensor:
-    """On what reads the features. On the rest it would flatten attention and undo the quantile layer's start."""
-    weights = pooling.classifier.weight.unflatten(0, (-1, pooling.classes))
-    penalty = (weights * (precision @ weights)).sum()
+    """On what reads the features. On the rest it would undo the quantile layer's start."""
+    weights = pooling.weights["classifier.weight"].unflatten(0, (-1, pooling.classes))
+    decay = recipe.instance_decay if isinstance(pooling, InstancePooling) else recipe.weight_decay
+    penalty = decay * (weights * (precision @ weights)).sum()
     if isinstance(pooling, AttentionPooling):
-        penalty = penalty + pooling.w1.weight.square().sum()
-    return penalty * (recipe.instance_decay if isinstance(pooling, InstancePooling) else recipe.weight_decay) / 2
+        penalty = penalty + recipe.attention_decay * pooling.weights["w1.weight"].square().sum()
+    return penalty / 2

@@ -82,10 +82,12 @@ def summarise(scored: Sequence[Scored], by: Sequence[str] = ()) -> dict[str, Any
     }
     for column in map(key, by):
         values = [key(each.image.row[column]) for each in scored]
-        summary[f"by {column}"] = {
+        groups = {
             value: summarise([each for each, its in zip(scored, values, strict=True) if its == value])
             for value in sorted(set(values) - {""})
         }
+        # A value that is one patient's alone could name them, and shows nothing.
+        summary[f"by {column}"] = {value: each for value, each in groups.items() if each["patients"] > 1}
     return summary
 
 

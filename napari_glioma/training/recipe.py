@@ -1,17 +1,17 @@
-"""Every choice that training makes. The defaults are the bundled model's."""
+"""Every choice that training makes."""
 
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
 from napari_glioma.analysis.tiling import COARSENESS_ALLOWED
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.record import Record, first_fault
 from napari_glioma.core.scale import Scale
-from napari_glioma.model.card import EncoderInput, HeadsCard, Withholding
+from napari_glioma.model.card import EncoderInput, HeadsCard, Padding, Withholding
 
 _FIELDS_UM = {"5x": 512, "10x": 256, "40x": 64}
 _RESOLUTIONS = ((2, 1, 0.25), (2, 1, 0.5), (8, 4, 2))
@@ -34,9 +34,12 @@ class Recipe(Record):
     notes: dict[str, str] = Field(default_factory=dict)
     """For the card: credit, intended use and limits."""
     encoder: str = "resnet34.a1_in1k"
+    fold_encoders: dict[int, str] = Field(default_factory=dict)
+    """For each fold whose images `encoder` has itself learnt from, an encoder that has not, to score that fold."""
     stages: tuple[int, ...] = (-2,)
     """Feature maps as timm numbers them. The last but one is less bound to ImageNet's classes than the last."""
     input: EncoderInput = "rgb"
+    padding: Padding = "replicate"
     finest_mpp: float = Field(default=0.25, gt=0)
     """Read no finer than this, even where the cohort allows it."""
     views: int = Field(default=6, ge=1)
@@ -48,16 +51,31 @@ class Recipe(Record):
     weight_decay: float = Field(default=0.04, ge=0)
     instance_decay: float = Field(default=0.03, ge=0)
     """Lower, because a mean of probabilities is less sure than each of them."""
+    attention_decay: float = Field(default=0.005, ge=0)
+    composed: float = Field(default=0.15, ge=0, le=1)
+    """The share of images that each step also shows among lower-grade regions and tissue that is no glioma."""
+    anchor: float = Field(default=50, ge=0)
+    """How firmly `train --from` holds the weights near the parent's. It is divided by the number of patients."""
     balance: float = Field(default=0.65, ge=0, le=1)
     """A class weighs its rarity to this power: 0 leaves the cohort's mix, and 1 makes all classes equal."""
     bag_blocks: int = Field(default=16, ge=1)
     """How many blocks of a whole slide one training step sees."""
     coverage: float = Field(default=0.9, gt=0, lt=1)
     """The share of patients whose differential should hold their true class."""
-    withheld: float = Field(default=0.09, gt=0, lt=1)
-    """The share of images from unseen sites that may get no call, which sets how unfamiliar a field may be."""
+    withheld: float = Field(default=0.04, gt=0, lt=1)
+    """The share of views of unseen gliomas, augmented ones included, that may be too unfamiliar for a call."""
+    refused: float = Field(default=0.18, gt=0, lt=1)
+    """The most of them that may be taken for other tissue, if training has any."""
     withholding: Withholding = Withholding()
+    public_ids: bool = False
+    """Whether the patients' ids are public, so that their digests may go into the model's folder."""
     seed: int = Field(default=0, ge=0)
+
+    def for_card(self) -> dict[str, JsonValue]:
+        """Without the paths of this computer."""
+        folds: JsonValue = {str(fold): Path(source).name for fold, source in self.fold_encoders.items()}
+        names = {"encoder": Path(self.encoder).name, "fold_encoders": folds}
+        return self.model_dump(mode="json", exclude={"name", "notes"}) | names
 
     def scales(self, coarsest_mpp: float) -> tuple[Scale, ...]:
         """The finest reading that the cohort's coarsest image supports."""

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_glioma.analysis.evidence import Evidence
+from napari_glioma.analysis.voting import predict
 from napari_glioma.core.task import Task
 from napari_glioma.model import Model
-from napari_glioma.model.calibration import by_task
+from napari_glioma.model.arrays import by_task
 from napari_glioma.result import Prediction, combine
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.views import View
@@ -47,7 +48,7 @@ def score(model: Model, image: Image, view: View) -> Scored:
         name: np.bincount(each.argmax(1), minlength=each.shape[1]) / len(each) for name, each in instances.items()
     }
     means = {name: each.mean(0) for name, each in instances.items()}
-    return Scored(image, model.card.tasks, evidence.predict(), means, shares)
+    return Scored(image, model.card.tasks, predict(evidence, evidence.use), means, shares)
 
 
 def by_patient(scored: Sequence[Scored]) -> dict[str, tuple[list[Scored], Prediction]]:

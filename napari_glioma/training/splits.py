@@ -33,3 +33,14 @@ def assign_folds(images: Sequence[Image], seed: int) -> list[int]:
         folds[group] = np.lexsort((filled.sum(1), filled @ labels[group]))[0]
         filled[folds[group]] += labels[group]
     return (folds[groups] + 1).tolist()
+
+
+def follow_folds(images: Sequence[Image], cohort: Sequence[Image], folds: Sequence[int]) -> list[int]:
+    """Folds for a further table: those of its patients or sites in the `cohort`, else its own, else dealt."""
+    known = {("patient", image.patient): fold for image, fold in zip(cohort, folds, strict=True)}
+    known |= {("site", image.site): fold for image, fold in zip(cohort, folds, strict=True) if image.site}
+    _, groups = np.unique([image.fold or image.patient for image in images], return_inverse=True)
+    return [
+        known.get(("patient", image.patient)) or known.get(("site", image.site)) or int(group) % max(folds) + 1
+        for image, group in zip(images, groups, strict=True)
+    ]

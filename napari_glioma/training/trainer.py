@@ -1,131 +1,102 @@
 """From a cohort to a model folder, with nested cross-validation on the way."""
 
-import hashlib
-import json
 import shutil
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from napari_glioma.analysis.blocks import PREPROCESSING
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.core.files import write_text
 from napari_glioma.model import Model
-from napari_glioma.model.card import Card
-from napari_glioma.model.encoder import Encoder, pretrained_encoder
-from napari_glioma.model.folder import CARD, read_model, save_model
-from napari_glioma.model.graph import Layout
-from napari_glioma.training.calibrating import Rehearsal, calibrated, rehearse
-from napari_glioma.training.cohort import Cohort
-from napari_glioma.training.evaluation import fold_folder, require_columns, write_evaluation
-from napari_glioma.training.finetuning import fine_tune
-from napari_glioma.training.fitting import fit_familiarity, fit_heads
+from napari_glioma.model.folder import CARD, fold_folder, save_encoder, save_model
+from napari_glioma.training.calibrating import calibrated
+from napari_glioma.training.cohort import Cohort, Image
+from napari_glioma.training.evaluation import require_columns, write_evaluation, write_patients
+from napari_glioma.training.fits import Fits
+from napari_glioma.training.manifest import TrainingManifest, private_folder
 from napari_glioma.training.metrics import summarise
 from napari_glioma.training.recipe import Recipe
 from napari_glioma.training.scoring import Scored, score
-from napari_glioma.training.seen import Seen
-from napari_glioma.training.splits import assign_folds
-from napari_glioma.training.store import Compute, encode_cohort
-from napari_glioma.training.views import View
-
-_UNFINISHED = "unfinished"
+from napari_glioma.training.store import Compute
 
 
-def train(cohort: Cohort, out: Path, recipe: Recipe, compute: Compute, by: Sequence[str] = ()) -> Card:
+def train(
+    cohort: Cohort,
+    out: Path,
+    recipe: Recipe,
+    compute: Compute,
+    by: Sequence[str] = (),
+    gliomas: Sequence[Image] = (),
+    others: Sequence[Image] = (),
+) -> Model:
     """Write the model, a model for each fold, and their cross-validation. Run it again to resume.
 
     A fold's model is calibrated on fits that leave out that fold and one more, so nothing that scores a patient has
-    learnt from them or their site. The final model is calibrated on the folds' models.
+    learnt from them or their site. The final model is calibrated on fits that leave out one fold.
+
+    Args:
+        cohort: The labelled images.
+        out: The model's folder.
+        recipe: Every choice that training makes.
+        compute: Where it runs, and how it reports.
+        by: Columns within whose values the figures are given again.
+        gliomas: Further diffuse gliomas, which teach the scope check and not the classes.
+        others: Tissue that is no diffuse glioma.
     """
+    require_room(out)
+    require_columns(cohort, by)
+    fits = Fits(cohort, gliomas, others, recipe, compute, out)
+    folds = sorted(set(fits.folds))
+
+    def model_without(outer: int | None) -> Model:
+        scores = [each for inner in folds if inner != outer for each in fits.held_out_scores(outer, inner)]
+        return calibrated(fits.fit(outer), scores, recipe)
+
+    model = model_without(None)
+    save_encoder(model.encoder, out)
+    scored = []
+    for fold in folds:
+        save_model(own := model_without(fold), fold_folder(out, fold))
+        views = fits.views(own.encoder)
+        scored += [score(own, image, views[i][0]) for i, image in enumerate(cohort.images) if fits.folds[i] == fold]
+    compute.progress("Fitting", fits.total, fits.total)
+    model = finish(model, out, recipe, fits.training, scored, summarise(scored, by), fits.images, fits.folds)
+    shutil.rmtree(fits.folder)
+    return model
+
+
+def require_room(out: Path) -> None:
     if (out / CARD).exists():
         raise GliomaError(f"{out} already holds a model. Choose another folder, or delete that one.")
-    require_columns(cohort, by)
-    fits = _Fits(cohort, recipe, compute, out)
-    folds = sorted(set(fits.folds))
-    plan = [*combinations(folds, 2), *combinations(folds, 1), ()]
-    rehearsals: dict[tuple[int | None, int], list[Rehearsal]] = {}
-    scored: list[Scored] = []
-    for done, held_out in enumerate(plan):
-        compute.progress("Fitting", done, len(plan))
-        model, views = fits.fit(held_out)
-        for fold in held_out:
-            other = next((each for each in held_out if each != fold), None)
-            rehearsals[other, fold] = [rehearse(model, cohort.images[i], views[i]) for i in fits.members(fold)]
-        if len(held_out) < 2:
-            outer = held_out[0] if held_out else None
-            model = calibrated(model, [r for fold in folds if fold != outer for r in rehearsals[outer, fold]], recipe)
-            if outer:
-                scored += [score(model, cohort.images[i], views[i][0]) for i in fits.members(outer)]
-                save_model(model, fold_folder(out, outer), shared=fits.encoder)
-    compute.progress("Fitting", len(plan), len(plan))
-    figures = write_evaluation(scored, summarise(scored, by), out / "cross-validation")
-    card = model.card.model_copy(update={"figures": figures, "training": fits.training, "notes": recipe.notes})
-    Seen.of(cohort.images, fits.folds).write(out)
-    save_model(Model(card, model.encoder, model.heads, model.familiarity), out)
-    shutil.rmtree(out / _UNFINISHED)
-    return card
 
 
-class _Fits:
-    """Uncalibrated models, each fitted without some folds, and kept in the output folder until training is done."""
-
-    def __init__(self, cohort: Cohort, recipe: Recipe, compute: Compute, out: Path) -> None:
-        self._cohort, self._recipe, self._compute = cohort, recipe, compute
-        images = cohort.images
-        self.folds = assign_folds(images, recipe.seed)
-        self._layout = Layout(recipe.scales(max(max(image.spacing) for image in images)))
-        self.encoder = pretrained_encoder(recipe.encoder, recipe.stages, recipe.input)
-        self.training = {
-            "images": len(images),
-            "patients": len({image.patient for image in images}),
-            "sites": len({image.site for image in images} - {""}),
-            "folds": len(set(self.folds)),
-            "recipe": recipe.model_dump(mode="json", exclude={"name", "notes"})
-            | {"encoder": Path(recipe.encoder).name},
-        }
-        self._card = Card(
-            name=recipe.name or out.resolve().name,
-            tasks=cohort.tasks,
-            scales=self._layout.scales,
-            encoder=self.encoder.card,
-            heads=recipe.heads,
-            temperatures={task.name: 1 for task in cohort.tasks},
-            withholding=recipe.withholding,
+def finish(
+    model: Model,
+    out: Path,
+    recipe: Recipe,
+    training: Mapping[str, object],
+    scored: Sequence[Scored],
+    figures: dict[str, Any],
+    images: Sequence[Image],
+    folds: Sequence[int],
+    parent: Path | None = None,
+) -> Model:
+    """Write the cross-validation, whom the model has seen, and last the model itself."""
+    write_evaluation(scored, figures, out / "cross-validation")
+    card = model.card.model_copy(update={"figures": figures, "training": training, "notes": recipe.notes})
+    model = replace(model, card=card)
+    # Anyone could try every likely id against a digest, so patients' digests stay on this computer.
+    shared = TrainingManifest.of(
+        images, folds, ("slide", "site", "patient") if recipe.public_ids else ("slide", "site")
+    )
+    private = TrainingManifest.of(images, folds, ["patient"])
+    if parent:
+        shared, private = (
+            shared.after(TrainingManifest.read(parent, private=False)),
+            private.after(TrainingManifest.read(parent)),
         )
-        data = [(image.fingerprint, image.spacing, image.patient, image.possible.tolist()) for image in images]
-        work = json.dumps([self._card.model_dump(), self.training, data, self.folds, PREPROCESSING])
-        self._folder = out / _UNFINISHED / hashlib.sha256(work.encode()).hexdigest()[:16]
-        write_text(
-            self._folder / "work.json", json.dumps(self.training)
-        )  # An unwritable folder fails now, not hours on.
-        self._views = encode_cohort(
-            images, 1 if recipe.fine_tuning else recipe.views, self._layout, self.encoder, compute, recipe
-        )
-
-    def members(self, fold: int) -> list[int]:
-        return [index for index, each in enumerate(self.folds) if each == fold]
-
-    def fit(self, held_out: tuple[int, ...]) -> tuple[Model, list[list[View]]]:
-        """The model, and every image's views under its encoder."""
-        folder = self._folder / "-".join(["without", *map(str, held_out)])
-        if (folder / CARD).exists():
-            model = read_model(folder, self.encoder)
-            return model, self._views_under(model.encoder)
-        recipe, counts = self._recipe, self._card.class_counts
-        chosen = [index for index, fold in enumerate(self.folds) if fold not in held_out]
-        images, encoder = [self._cohort.images[index] for index in chosen], self.encoder
-        if recipe.fine_tuning:
-            encoder = fine_tune(encoder, images, self._layout, counts, recipe, self._compute).encoder
-        views = self._views_under(encoder)
-        own = [views[index] for index in chosen]
-        card = self._card.model_copy(update={"encoder": encoder.card})
-        model = Model(
-            card, encoder, fit_heads(images, own, self._layout, counts, recipe), fit_familiarity(own, recipe.seed)
-        )
-        save_model(model, folder, shared=self.encoder)
-        return model, views
-
-    def _views_under(self, encoder: Encoder) -> list[list[View]]:
-        if encoder is self.encoder:
-            return self._views
-        return encode_cohort(self._cohort.images, self._recipe.views, self._layout, encoder, self._compute)
+    shared.write(out)
+    private.write(private_folder(model))
+    write_patients(scored, private_folder(model))
+    save_model(model, out)
+    return model

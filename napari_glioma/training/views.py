@@ -1,20 +1,29 @@
 """Each image's features, plain and augmented, kept on disk so that memory does not grow with the cohort."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from napari_glioma.analysis.blocks import Blocks, block_type, describe, tissue_fields
+from napari_glioma.analysis.blocks import (
+    LEAST_TISSUE,
+    Blocks,
+    Patch,
+    block_type,
+    cell_means,
+    encode_blocks,
+    tissue_fields,
+)
 from napari_glioma.analysis.cache import features_key
 from napari_glioma.analysis.tiling import Tiling, tile
-from napari_glioma.core.files import atomic_write
+from napari_glioma.core.files import atomic_write, claim
 from napari_glioma.core.progress import silent
-from napari_glioma.model.encoder import Encoder
+from napari_glioma.inference.backend import Backend
 from napari_glioma.model.graph import Layout
-from napari_glioma.model.runner import Runner
+from napari_glioma.result import Marks
 from napari_glioma.slide import Slide, open_slide
 from napari_glioma.training.augment import vary
 from napari_glioma.training.cohort import Image
@@ -25,7 +34,7 @@ AUGMENTED_BLOCKS = 64
 
 @dataclass(frozen=True)
 class View:
-    """A file of raw block records. View 0 is the image as `analyze` sees it."""
+    """A file of raw block records, in reading order. View 0 is the image as `analyze` sees it."""
 
     path: Path
     dtype: np.dtype
@@ -34,8 +43,16 @@ class View:
     def count(self) -> int:
         return self.path.stat().st_size // self.dtype.itemsize
 
+    @property
+    def doubt(self) -> Path:
+        """A file that says that some tiles could not be read. They may read next time, so the view is made again."""
+        return self.path.with_suffix(".unreadable")
+
     def is_whole(self) -> bool:
         return self.path.exists() and self.path.stat().st_size % self.dtype.itemsize == 0
+
+    def is_final(self) -> bool:
+        return self.is_whole() and not self.doubt.exists()
 
     def read(self) -> Blocks:
         return np.fromfile(self.path, self.dtype)
@@ -46,36 +63,57 @@ class View:
         return np.array(np.memmap(self.path, self.dtype, "r")[np.sort(rng.choice(count, most, replace=False))])
 
 
-def views_of(image: Image, count: int, layout: Layout, encoder: Encoder, precision: str, folder: Path) -> list[View]:
+def views_of(image: Image, count: int, layout: Layout, backend: Backend, precision: str, folder: Path) -> list[View]:
     """Where an image's views are, or will be. `precision` is as it was asked for, since workers' hardware differs."""
-    name = features_key(image.fingerprint, image.spacing, layout, encoder.card, precision)
-    return [View(folder / name / f"{index}.blocks", block_type(layout, encoder.features)) for index in range(count)]
+    name = features_key(image.fingerprint, image.spacing, layout, backend.encoder.card, precision)
+    if image.marks.tumour or image.marks.left_out:
+        name += "-" + hashlib.sha256(image.marks.tumour.wkb + image.marks.left_out.wkb).hexdigest()[:16]
+    return [View(folder / name / f"{index}.blocks", block_type(layout, backend.features)) for index in range(count)]
 
 
-def write_views(image: Image, views: Sequence[View], layout: Layout, runner: Runner, spread: Callable = map) -> None:
+def write_views(image: Image, views: Sequence[View], layout: Layout, backend: Backend, spread: Callable = map) -> None:
     """Encode the views that are not there yet. `spread` is a `map`, which may share a slide's blocks among threads."""
+    claim(views[0].path.parent)
     with open_slide(image.path, image.mpp) as slide:
-        tiling = tile(slide, layout, silent)
+        tiling = _within_marks(tile(slide, layout, silent), image.marks)
         for index, view in enumerate(views):
-            if not view.is_whole():
-                with atomic_write(view.path) as scratch, scratch.open("wb") as file:
-                    for blocks in _encode(slide, tiling, index, runner, spread):
-                        file.write(blocks[tissue_fields(blocks).any(1)].tobytes())
+            if view.is_final():
+                continue
+            view.doubt.touch()
+            with atomic_write(view.path) as scratch, scratch.open("wb") as file:
+                whole = True
+                for blocks in _encode(slide, tiling, index, backend, spread):
+                    file.write(blocks[tissue_fields(blocks).any(1)].tobytes())
+                    whole &= bool(blocks["whole"].all())
+            if whole:
+                view.doubt.unlink(missing_ok=True)
 
 
-def _encode(slide: Slide, tiling: Tiling, view: int, runner: Runner, spread: Callable) -> Iterator[Blocks]:
-    seed, cells = int(slide.fingerprint[:8], 16), tiling.cells
+def _within_marks(tiling: Tiling, marks: Marks) -> Tiling:
+    fields = tiling.fields(-1, np.argwhere(tiling.expected))
+    tumour = fields.within(marks.tumour)
+    kept = (tumour | ~tumour.any()) & ~fields.within(marks.left_out)
+    return tiling if kept.all() else replace(tiling, expected=fields.raster(kept, False, bool))
+
+
+def _read(slide: Slide, tiling: Tiling, cell: NDArray[np.intp]) -> Patch:
+    """Without the tissue of the fields that marks have ruled out."""
+    patch, side = tiling.read(slide, cell), tiling.layout.sides[-1]
+    ruled_out = ~tiling.expected_by_block[*cell].reshape(side, side) & (cell_means(patch.tissue, side) >= LEAST_TISSUE)
+    step = len(patch.tissue) // side
+    return replace(patch, tissue=patch.tissue & ~ruled_out.repeat(step, 0).repeat(step, 1))
+
+
+def _encode(slide: Slide, tiling: Tiling, view: int, backend: Backend, spread: Callable) -> Iterator[Blocks]:
+    seed, cells, layout = int(slide.fingerprint[:8], 16), tiling.cells, tiling.layout
     if view and len(cells) > AUGMENTED_BLOCKS:
-        cells = np.random.default_rng([seed, view]).choice(cells, AUGMENTED_BLOCKS, replace=False)
+        cells = cells[np.sort(np.random.default_rng([seed, view]).choice(len(cells), AUGMENTED_BLOCKS, replace=False))]
 
-    def augmented(batch: Sequence[np.ndarray]) -> Blocks:
-        read = [(cell, *tiling.read(slide, cell)) for cell in batch]
-        pixels = [vary(each, np.random.default_rng([seed, view, *cell]), glass=view % 3 == 2) for cell, each, _ in read]
-        blocks = describe(pixels, tiling.layout, runner)
-        blocks["cell"], blocks["lost"] = batch, [[lost.any()] for *_, lost in read]
-        return blocks
+    def encode(batch: NDArray[np.intp]) -> Blocks:
+        patches = [_read(slide, tiling, cell) for cell in batch]
+        if view:
+            rngs = [np.random.default_rng([seed, view, *cell]) for cell in batch]
+            patches = [vary(p, layout.margin_pixels, rng, view % 3 == 2) for p, rng in zip(patches, rngs, strict=True)]
+        return encode_blocks(batch, patches, layout, backend)
 
-    if view:
-        return spread(augmented, tiling.batches(cells, runner))
-    plain = runner.exact if tiling.needs_fp32 else runner
-    return spread(partial(tiling.encode, slide, runner=plain), tiling.batches(cells, plain))
+    return spread(encode, tiling.batches(cells, backend))

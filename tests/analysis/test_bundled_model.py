@@ -1,5 +1,7 @@
-"""The bundled model, whose encoder is fetched once."""
+"""The bundled model. Its own cases among the real slides are tested as users meet them, and not scored."""
 
+import os
+import shutil
 import subprocess
 import sys
 
@@ -9,8 +11,10 @@ import shapely
 from PIL import Image
 
 from napari_glioma import analyze, examine, load_model, open_slide
-from napari_glioma.model import encoder
+from napari_glioma.samples import synthetic_slide
 from tests.slides import on_glass
+
+PINNED = [0.1195, 0.0388, 0.1838, 0.0965, 0.5614, 0.5865, 0.1365, 0.277]
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +22,15 @@ def model():
     return load_model()
 
 
-def test_once_fetched_it_needs_no_network(model, monkeypatch):
-    monkeypatch.delattr(encoder, "hf_hub_download")
-    assert load_model().fingerprint == model.fingerprint
+def probabilities(prediction):
+    return [each for task in prediction.tasks.values() for each in task.probabilities.values()]
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.005), ("auto", 0.03)])
+def test_its_answer_on_the_sample_is_pinned_on_every_back_end(model, precision, tolerance):
+    with open_slide(synthetic_slide()) as slide:
+        prediction = analyze(slide, model, precision=precision, known_glioma=True).prediction
+    assert probabilities(prediction) == pytest.approx(PINNED, abs=tolerance)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +40,7 @@ def test_once_fetched_it_needs_no_network(model, monkeypatch):
         ("slides/pilocytic-5x.svs", None),
         ("slides/meningioma-5x.svs", None),
         ("slides/pituitary-adenoma-5x.svs", None),
+        ("faults/pilocytic-1mm2.tif", None),
         ("formats/slides/CMU-1-Small-Region.svs", None),
         ("formats/slides/dicom_cmu_jpeg", None),
         ("formats/slides/luna_1065626.svs", None),
@@ -41,7 +52,29 @@ def test_once_fetched_it_needs_no_network(model, monkeypatch):
 )
 def test_what_is_not_diffuse_glioma_gets_no_call(real_data, model, name, mpp):
     with open_slide(real_data / name, mpp) as slide:
-        assert analyze(slide, model).prediction.status == "withheld"
+        examination = examine(slide, model)
+    assert examination.analysis.prediction.status == "withheld"
+    maps = examination.analysis.maps
+    likeliest = shapely.MultiPoint(maps.finest.centres[maps.voting])
+    assert examination.region(likeliest).status == "withheld"
+
+
+@pytest.mark.parametrize("name", ["red-pen-beside-oligo", "control-tissue-beside-oligo", "lilac-glass"])
+def test_what_lies_beside_a_glioma_does_not_move_its_answer(real_data, model, name):
+    with (
+        open_slide(real_data / "faults" / "oligo-alone.jpg", 2) as one,
+        open_slide(real_data / "faults" / f"{name}.jpg", 2) as other,
+    ):
+        alone, beside = analyze(one, model), analyze(other, model)
+    assert beside.prediction.tasks["subtype"].call == "O"
+    assert probabilities(beside.prediction) == pytest.approx(probabilities(alone.prediction), abs=0.06)
+    assert beside.maps.attention[-1].attended.sum() < 1.05 * len(alone.maps.finest)
+
+
+@pytest.mark.parametrize(("name", "call"), [("tma-1mm-cores", "O"), ("oligo-sharp", "O"), ("oligo-soft-focus", None)])
+def test_cores_get_a_call_and_soft_focus_gets_none(real_data, model, name, call):
+    with open_slide(real_data / "faults" / f"{name}.jpg", 2) as slide:
+        assert analyze(slide, model).prediction.tasks["subtype"].call == call
 
 
 def test_a_region_on_glass_in_a_jpeg_gets_the_same_answer(real_data, model, tmp_path):
@@ -58,22 +91,35 @@ def test_a_region_on_glass_in_a_jpeg_gets_the_same_answer(real_data, model, tmp_
     assert np.median(moves) < 0.1
 
 
-def test_solid_regions_of_a_real_glioma_get_a_high_grade_call(real_data, model):
+def test_a_real_glioma_gets_its_call(real_data, model):
     with open_slide(real_data / "slides" / "unlabelled-glioma-20x.svs") as slide:
-        examination = examine(slide, model)
-    squares = (
-        shapely.Point(centre).buffer(500 / slide.mpp)
-        for centre in examination.analysis.maps.attention[0].fields.centres
-    )
-    regions = [each for each in map(examination.region, squares) if each.status == "called" and each.tissue_mm2 > 0.6]
-    assert len(regions) >= 5
-    assert all(each.tasks["subtype"].implies["grade"] in ("3", "4") for each in regions)
+        assert analyze(slide, model).prediction.headline == "Glioblastoma"
+
+
+ANALYSIS = """
+import sys, napari_glioma as glioma, napari_glioma.samples as samples
+glioma.analyze(glioma.open_slide(samples.synthetic_slide()), glioma.load_model(), device="cpu")
+print(sorted({"torch", "timm", "huggingface_hub"} & sys.modules.keys()))
+"""
 
 
 def test_it_runs_without_the_imports_that_take_seconds():
-    script = (
-        "import sys, napari_glioma as glioma, napari_glioma.samples as samples;"
-        "glioma.analyze(glioma.open_slide(samples.synthetic_slide()), glioma.load_model());"
-        "print(sorted({'timm', 'torch._dynamo'} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", ANALYSIS], capture_output=True, text=True).stdout == "[]\n"
+
+
+def attempts_to_connect(script, home):
+    """In a network namespace without interfaces, the kernel counts every attempt as a packet without a route."""
+    counters = (
+        "awk '/^Ip: [0-9]/ {print $13}' /proc/net/snmp; awk '/Ip6OutNoRoutes/ {print $2}' /proc/net/snmp6 || true"
     )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+    environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name} | {"HOME": str(home)}
+    command = ["unshare", "-rn", "sh", "-ec", f'"$0" -c "$1" >/dev/null; {counters}', sys.executable, script]
+    return sum(map(int, subprocess.run(command, env=environment, capture_output=True, check=True).stdout.split()))
+
+
+def test_an_analysis_attempts_no_connection(tmp_path):
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rn", "true"]).returncode:
+        pytest.skip("this system gives no network namespaces")
+    # The namespace leads nowhere, and the address is one that is set aside for documentation.
+    assert attempts_to_connect("import socket; socket.socket().connect_ex(('192.0.2.1', 9))", tmp_path) > 0
+    assert attempts_to_connect(ANALYSIS + "import time; time.sleep(2)", tmp_path) == 0

@@ -74,8 +74,8 @@ from napari_glioma.analysis.cache import FeatureCache
 for line in sys.stdin:
     cache = FeatureCache(line.strip(), (0, 0))
     for number in itertools.count():
-        blocks = np.zeros(50, [("values", "i4", 5000), ("lost", "?", 1)])
-        blocks["values"] = number
+        blocks = np.zeros(50, [("values", "i4", 5000), ("whole", "?")])
+        blocks["values"], blocks["whole"] = number, True
         cache.add(blocks)
         print(flush=True)
 """
@@ -83,7 +83,7 @@ for line in sys.stdin:
 
 @pytest.mark.slow
 def test_no_kill_leaves_a_half_entry_that_counts():
-    rng, dtype = np.random.default_rng(0), np.dtype([("values", "i4", 5000), ("lost", "?", 1)])
+    rng, dtype = np.random.default_rng(0), np.dtype([("values", "i4", 5000), ("whole", "?")])
     for round_ in range(100):
         with subprocess.Popen([sys.executable, "-c", WRITER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
             writer.stdin.write(b"%d\n" % round_)

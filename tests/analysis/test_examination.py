@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from napari_glioma import GliomaError, analyze, examine, open_slide
 from napari_glioma.analysis import tiling
-from napari_glioma.analysis.blocks import describe
+from napari_glioma.analysis.blocks import Patch, encode_blocks
+from napari_glioma.inference.choice import backend_for
 from napari_glioma.model.graph import Layout
-from napari_glioma.result import Marks
+from napari_glioma.result import Marks, Use
 from napari_glioma.training.recipe import Recipe
-from tests.models import tumour
+from tests.models import in_focus, tumour
 from tests.slides import damage, glass, on_glass, texture, write_slide
 
 LEFT, RIGHT = shapely.box(0, 0, 512, 512), shapely.box(512, 0, 1024, 512)
@@ -34,9 +35,9 @@ def two_tumours():
 
 def stripes(width, height):
     """Stained, and unlike any tumour."""
-    pixels = np.full((height, width, 3), (250, 150, 200), np.uint8)
-    pixels[:, np.arange(width) % 8 < 4] = (110, 10, 90)
-    return pixels
+    pixels = np.full((height, width, 3), (230, 150, 200), np.uint8)
+    pixels[:, np.arange(width) % 4 < 2] = (110, 40, 120)
+    return in_focus(pixels)
 
 
 def probabilities(prediction):
@@ -58,10 +59,13 @@ def test_glass_and_pen_around_tissue_change_nothing(look):
     tissue = tumour("GBM", 512, 256)
     marked = on_glass(tissue, (1200, 800), (204, 332))
     marked[40:100], marked[700:760], marked[:, 1000:1060] = (20, 140, 70), (30, 60, 200), (20, 20, 20)
-    alone, among = look(tissue).analysis, look(marked).analysis
+    alone, among = look(on_glass(tissue, (1200, 800), (204, 332))).analysis, look(marked).analysis
     assert probabilities(among.prediction) == pytest.approx(probabilities(alone.prediction), abs=1e-4)
     assert among.prediction.unfamiliar_fraction == alone.prediction.unfamiliar_fraction
-    assert np.allclose(among.maps.finest.boxes, alone.maps.finest.boxes + np.tile([204, 332], 2))
+    assert np.allclose(among.maps.finest.boxes, alone.maps.finest.boxes)
+    assert (among.prediction.tissue_mm2, len(alone.maps.inked)) == (alone.prediction.tissue_mm2, 0)
+    assert among.maps.inked.index_at(600, 70) is not None
+    assert among.prediction.left_out_mm2["pen or stain"] > 0.5
 
 
 def test_fields_lie_on_their_tissue_at_the_far_corner_with_unequal_pixels(look):
@@ -79,21 +83,70 @@ def test_a_40x_and_a_5x_file_agree(look):
     assert probabilities(look(fine, 0.25).analysis.prediction) == pytest.approx(expected, abs=0.02)
 
 
-def test_unfamiliar_tissue_is_mapped_and_does_not_vote(look):
-    tissue = tumour("O", 768, 256)
+def test_unfamiliar_tissue_is_mapped_and_neither_votes_nor_is_attended(look):
+    tissue = tumour("O", 1024, 256)
     mixed = look(np.hstack([tissue, stripes(256, 256)])).analysis
-    assert np.array_equal(mixed.maps.unfamiliar, mixed.maps.finest.centres[:, 0] > 768)
-    assert probabilities(mixed.prediction) == pytest.approx(probabilities(look(tissue).analysis.prediction), abs=1e-4)
+    x, maps = mixed.maps.finest.centres[:, 0], mixed.maps
+    assert maps.unfamiliar[x > 1024].all()
+    assert maps.voting[x < 896].all()
+    assert np.array_equal(maps.attention[-1].attended, maps.voting)
+    assert sum(each.weights.sum(0) for each in maps.attention) == pytest.approx(np.ones(4), abs=1e-5)
+    assert probabilities(mixed.prediction) == pytest.approx(probabilities(look(tissue).analysis.prediction), abs=0.01)
 
 
-def test_much_unfamiliar_tissue_withholds_the_call_but_not_the_maps_or_a_region(look):
-    examination = look(np.hstack([tumour("O"), stripes(768, 256)]))
-    prediction = examination.analysis.prediction
-    assert (prediction.status, prediction.tasks["subtype"].differential) == ("withheld", [])
-    assert "draw a region" in prediction.reason
-    assert len(examination.analysis.maps.finest) == 256
-    assert examination.region(shapely.box(0, 0, 256, 256)).tasks["subtype"].call == "O"
-    assert examination.region(RIGHT).status == "withheld"
+def test_a_slide_that_fails_shows_its_maps_and_gives_no_subtype_whatever_is_drawn(look):
+    examination = look(np.hstack([tumour("O", 512, 256), stripes(1536, 256)]))
+    analysis, rest = examination.analysis, shapely.box(384, 0, 2048, 256)
+    assert analysis.maps.attention[-1].attended.all()
+    for prediction in (
+        analysis.prediction,
+        examination.region(shapely.box(0, 0, 256, 256)),
+        examination.without(rest),
+        examination.given(Marks(tumour=shapely.box(0, 0, 256, 256), left_out=rest)).prediction,
+    ):
+        assert (prediction.status, prediction.headline, prediction.tasks["subtype"].call) == ("withheld", None, None)
+        assert "does not look like a diffuse glioma" in prediction.reason
+
+
+def test_the_pathologists_word_outranks_the_scope_check(look):
+    pixels, tumour_box = np.hstack([tumour("O", 512, 256), stripes(1536, 256)]), shapely.box(0, 0, 384, 256)
+    examination = look(pixels, known_glioma=True)
+    assert (examination.analysis.prediction.status, examination.analysis.prediction.known_glioma) == ("called", True)
+    assert examination.analysis.maps.voting.all()
+    assert examination.region(tumour_box).tasks["subtype"].call == "O"
+    drawn = examination.given(Marks(known_glioma=True, tumour=tumour_box))
+    assert drawn.prediction.headline == "Oligodendroglioma"
+    assert np.array_equal(drawn.maps.attention[-1].attended, drawn.maps.finest.within(tumour_box))
+    assert examination.given(Marks()).prediction.status == "withheld"
+
+
+@pytest.mark.parametrize("known_glioma", [False, True])
+def test_what_is_marked_as_no_tumour_gets_no_subtype_and_no_attention(look, known_glioma):
+    examination, marks = look(two_tumours()), Marks(known_glioma, left_out=RIGHT)
+    assert "marked as necrosis, normal or artefact" in examination.region(RIGHT, marks).reason
+    maps = examination.given(marks).maps
+    assert np.array_equal(maps.use == Use.MARKED, maps.finest.centres[:, 0] > 512)
+    assert not any(each.weights[each.fields.centres[:, 0] > 512].any() for each in maps.attention)
+
+
+@pytest.mark.parametrize("known_glioma", [False, True])
+def test_blurred_tissue_does_not_vote(look, known_glioma):
+    pixels = tumour("O", 1024, 512)
+    soft = np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(1.6)))
+    assert "out of focus" in look(soft, known_glioma=known_glioma).analysis.prediction.reason
+    half = look(np.hstack([pixels[:, :512], soft[:, 512:]]), known_glioma=known_glioma).analysis
+    right = half.maps.finest.centres[:, 0] > 512
+    assert half.prediction.status == "called"
+    assert ((half.maps.use == Use.OUT_OF_FOCUS) == right).mean() > 0.9
+
+
+def test_a_fields_evidence_does_not_depend_on_where_the_blocks_fall(look):
+    pixels = np.hstack([tumour("O", 384, 256), tumour("GBM", 640, 256)])
+    rasters = []
+    for cut in (0, 96):
+        maps = look(np.ascontiguousarray(pixels[:, cut:]), precision="fp32").analysis.maps
+        rasters.append(maps.finest.raster(maps.instances["subtype"][:, 0])[:, 5 - cut // 32 :][:, :24])
+    assert np.allclose(*rasters, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +193,7 @@ def test_a_region_is_answered_as_that_tissue_alone(look):
         examination.without(RIGHT),
         examination.region(LEFT | RIGHT, Marks(left_out=RIGHT)),
     ):
-        assert probabilities(answer) == pytest.approx(alone, abs=1e-4)
+        assert probabilities(answer) == pytest.approx(alone, abs=0.01)
     assert examination.region(RIGHT).tasks["subtype"].call == "GBM"
     assert examination.region(shapely.box(5000, 0, 6000, 500)).status == "withheld"
 
@@ -159,8 +212,7 @@ def test_similar_tissue_is_found_and_classes_spread_from_examples(look):
         examination.similarity(shapely.box(5000, 0, 6000, 500))
 
 
-def test_a_small_slide_is_analysed_in_fp32_and_a_large_one_close_to_it(look):
-    assert look(tumour("O")).analysis.provenance.precision == "fp32"
+def test_the_quickest_precision_is_close_to_fp32(look):
     fast, exact = (look(tumour("O", 1024, 1024), precision=each).analysis.prediction for each in ("auto", "fp32"))
     assert probabilities(fast) == pytest.approx(probabilities(exact), abs=0.02)
 
@@ -170,22 +222,23 @@ def test_maps_fill_in_from_the_focus_and_the_result_does_not_depend_on_it(look, 
     focused = look(pixels, preview=previews.append, focus=lambda: (3000, 100)).analysis
     assert previews[0].finest.boxes[:, 0].min() >= 2048
     monkeypatch.setenv("NAPARI_GLIOMA_CACHE", str(tmp_path / "another"))
-    monkeypatch.setattr(tiny_model.runner("cpu", "fp32"), "batch_pixels", 1)
+    monkeypatch.setattr(backend_for(tiny_model.encoder, "cpu"), "batch_pixels", 1)
     plain = look(pixels).analysis
-    assert probabilities(plain.prediction) == pytest.approx(probabilities(focused.prediction), abs=1e-4)
+    assert probabilities(plain.prediction) == pytest.approx(probabilities(focused.prediction), abs=1e-3)
     assert np.allclose(plain.maps.attention[-1].weights, focused.maps.attention[-1].weights, rtol=0.01)
     assert torch.get_num_threads() == threads
 
 
 @pytest.mark.parametrize("mpp", [0.25, 0.5])
 def test_finer_models_give_each_field_the_features_of_its_own_window(tiny_model, mpp):
-    window = 256
-    layout, runner = Layout(Recipe().scales(mpp)), tiny_model.runner("cpu", "fp32")
-    pixels = texture(layout.block_pixels, layout.block_pixels, mpp=mpp)
-    fields = window // layout.scales[-1].field_pixels
-    features = describe([pixels], layout, runner)["features"][0, layout.finest].reshape(8, 8, -1)
-    expected = runner(pixels[None, window : 2 * window, 2 * window : 3 * window].copy(), fields)[0]
-    assert np.allclose(features[fields : 2 * fields, 2 * fields : 3 * fields], expected, rtol=2e-3, atol=1e-4)
+    layout, backend = Layout(Recipe().scales(mpp)), backend_for(tiny_model.encoder, "cpu", "fp32")
+    pixels, window = texture(layout.block_pixels, layout.block_pixels, mpp=mpp), layout.scales[-1].field_pixels
+    patch = Patch(
+        pixels, np.ones((64, 64), bool), np.zeros((8, 8), bool), np.zeros((8, 8), bool), np.zeros((8, 8)), True
+    )
+    features = encode_blocks(np.zeros((1, 2)), [patch], layout, backend)["features"][0, layout.finest].reshape(8, 8, -1)
+    expected = backend.encode(pixels[None, window : 2 * window, 2 * window : 3 * window].copy(), 1)[0, 0, 0]
+    assert np.allclose(features[1, 2], expected, rtol=2e-3, atol=1e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")

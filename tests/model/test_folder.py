@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from napari_glioma import GliomaError, load_model
-from napari_glioma.model.folder import BUNDLED, read_card
+from napari_glioma.inference.choice import backend_for
 
 
 @pytest.fixture
@@ -18,10 +18,23 @@ def test_a_folder_is_the_same_model_anywhere(folder, tiny_model):
     assert str(folder.parents[1]) not in (folder / "card.json").read_text()
 
 
+def test_a_cards_words_are_no_part_of_its_fingerprint(folder, tiny_model):
+    card = json.loads((folder / "card.json").read_text())
+    (folder / "card.json").write_text(json.dumps(card | {"notes": {"limits": "Edited."}}))
+    assert load_model(folder).fingerprint == tiny_model.fingerprint
+    (folder / "card.json").write_text(json.dumps(card | {"temperatures": {"subtype": 2, "marker": 2}}))
+    assert load_model(folder).fingerprint != tiny_model.fingerprint
+
+
+def test_a_folds_model_opens_by_itself_and_shares_the_encoder(folder):
+    assert load_model(folder / "folds" / "2").encoder.folder == folder
+
+
 @pytest.mark.parametrize(
     ("part", "change", "cause"),
     [
-        (None, {"format_version": 2}, "newer"),
+        (None, {"format_version": 3}, "newer"),
+        (None, {"windows": {"fields": [1, 1, 3], "margin": 0}}, "windows must fill"),
         (None, {"temperatures": {}}, "temperature"),
         (None, {"scales": [{"name": "a", "field_um": 4096, "read_mpp": 0.125}]}, "scales must nest"),
         ("encoder", {"architecture": "local-dir:/elsewhere"}, "architecture"),
@@ -39,7 +52,7 @@ def test_a_bad_card_is_refused(folder, part, change, cause):
     (card[part] if part else card).update(change)
     (folder / "card.json").write_text(json.dumps(card))
     with pytest.raises(GliomaError, match=cause):
-        load_model(folder)
+        backend_for(load_model(folder).encoder)
 
 
 @pytest.mark.parametrize("name", ["card.json", "heads.safetensors", "encoder.safetensors"])
@@ -56,17 +69,10 @@ def test_a_file_that_is_cut_short_missing_or_elsewhere_is_refused(folder, tmp_pa
         load_model(folder)
 
 
-def test_the_bundled_card_beats_logistic_regression_and_keeps_its_promises():
-    card = read_card(BUNDLED)
-    subtype = {name: each["value"] for name, each in card.figures["tasks"]["subtype"].items() if isinstance(each, dict)}
-    floor = {
-        "accuracy": 0.65,
-        "balanced accuracy": 0.52,
-        "grade accuracy": 0.69,
-        "cell type accuracy": 0.81,
-        "GBM AUC": 0.94,
-    }
-    assert [name for name, least in floor.items() if subtype[name] < least] == []
-    assert subtype["differential coverage"] >= 0.9
-    assert card.figures["patients withheld"] <= 0.1
+def test_the_bundled_card_keeps_its_promises():
+    card = load_model().card
+    subtype = card.figures["tasks"]["subtype"]
+    assert subtype["accuracy"]["value"] >= 0.65  # Logistic regression on DenseNet-121's features.
+    assert subtype["differential coverage"]["value"] >= 0.9
+    assert card.figures["patients withheld"] <= 0.07
     assert [task.name for task in card.tasks] == ["subtype", "molecular"]

@@ -28,9 +28,12 @@ def test_the_sparse_graph_is_the_dense_one(seed, share):
     rng = np.random.default_rng(seed)
     blocks = np.concatenate([rng.permutation(np.argwhere(np.ones((2, 3))))[:3] for _ in range(2)])
     bags = LAYOUT.bags(blocks, rng.random((6, 69)) < share, np.repeat([0, 1], 3))
-    values = torch.from_numpy(rng.random((len(bags.bag), 3), np.float32))
-    assert np.allclose(bags.adjacency.toarray(), dense_adjacency(bags))
-    assert np.allclose(bags.propagate(values), dense_adjacency(bags) @ values.numpy(), atol=1e-6)
+    values, dense = rng.random((len(bags.bag), 3), np.float32), dense_adjacency(bags)
+    assert np.allclose(bags.adjacency.toarray(), dense)
+    assert np.allclose(bags.propagate(values), dense @ values, atol=1e-6)
+    tensor = torch.tensor(values, requires_grad=True)
+    bags.propagate(tensor).square().sum().backward()
+    assert np.allclose(tensor.grad, 2 * dense.T @ dense @ values, atol=1e-4)
 
 
 def test_a_block_holds_1_4_and_64_fields():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -9,16 +10,20 @@ from scipy.special import softmax
 
 from napari_glioma.model.card import HeadsCard, PoolingName
 from napari_glioma.model.graph import Bags, Layout
-from napari_glioma.model.pooling import make_pooling
+from napari_glioma.model.pooling import POOLINGS
 from tests.analyses import SCALES
 
 LAYOUT = Layout(SCALES)
 FEATURES, COUNTS = 12, [3, 2]
 
 
-def pooling_of(name, **card):
-    torch.manual_seed(0)
-    return make_pooling(name, FEATURES, COUNTS, HeadsCard(**card)).eval().requires_grad_(False)
+def pooling_of(name, kind=np.asarray, **card):
+    rng, card = np.random.default_rng(0), HeadsCard(**card)
+    weights = POOLINGS[name](card, COUNTS, {}).first_weights(FEATURES, rng)
+    weights |= {
+        key: rng.normal(0, 0.3, each.shape).astype("f4") for key, each in weights.items() if "readers" not in key
+    }
+    return POOLINGS[name](card, COUNTS, {key: kind(each) for key, each in weights.items()})
 
 
 def bag(seed=0):
@@ -28,59 +33,55 @@ def bag(seed=0):
 
 
 def predict(pooling, x, bags):
-    return pooling.pool(pooling.embed(torch.from_numpy(x)), bags).exp().numpy()
+    return np.exp(pooling.pool(pooling.embed(x), bags))
 
 
 def per_task(logits):
     return np.concatenate([softmax(logits[..., :3], -1), softmax(logits[..., 3:], -1)], -1)
 
 
-def linear(layer, x):
-    return x @ layer.weight.numpy().T + layer.bias.numpy()
+def linear(pooling, x):
+    return x @ pooling.weights["classifier.weight"].T + pooling.weights["classifier.bias"]
 
 
 @pytest.mark.parametrize(("name", "heads"), [("graph-attention", 4), ("graph-attention", 8), ("attention", 4)])
 def test_attention_follows_the_papers_equations(name, heads):
     pooling, (x, bags) = pooling_of(name, attention_heads=heads), bag()
-    pooling.norm.running_mean.fill_(0.2)
-    pooling.norm.running_var.fill_(4)
     a = bags.adjacency.toarray() if name == "graph-attention" else np.eye(len(x))
-    w1 = pooling.w1.weight.numpy().reshape(heads, -1, FEATURES)
-    weights = [softmax(a @ np.tanh((a @ x @ w1[h].T - 0.2) / 2) @ pooling.w2[h].numpy()) for h in range(heads)]
+    w1, b = pooling.weights["w1.weight"].reshape(heads, -1, FEATURES), pooling.weights["w1.bias"].reshape(heads, -1)
+    weights = [softmax(a @ np.tanh(a @ x @ w1[h].T + b[h]) @ pooling.weights["w2"][h]) for h in range(heads)]
     concatenated = np.concatenate([each @ x for each in weights])
-    classifier = np.hstack(pooling.classifier.weight.numpy().reshape(heads, 5, FEATURES))
-    logits = (classifier @ concatenated + pooling.classifier.bias.numpy().reshape(heads, 5).sum(0)) / np.sqrt(heads)
+    classifier = np.hstack(pooling.weights["classifier.weight"].reshape(heads, 5, FEATURES))
+    logits = (classifier @ concatenated + pooling.weights["classifier.bias"].reshape(heads, 5).sum(0)) / np.sqrt(heads)
     assert predict(pooling, x, bags)[0] == pytest.approx(per_task(logits), abs=1e-5)
-    assert np.allclose(pooling.attend(pooling.embed(torch.from_numpy(x)), bags, 0)[0].T, weights, atol=1e-6)
+    assert np.allclose(pooling.attend(pooling.embed(x), bags, 0)[0].T, weights, atol=1e-6)
 
 
 def test_attention_variance_is_that_of_seeded_dropout():
     pooling, (x, bags) = pooling_of("attention", attention_heads=1, attention_width=2, dropout=0.5), bag()
-    embedded = pooling.embed(torch.from_numpy(x))
-    terms = np.tanh(x @ pooling.w1.weight.numpy().T) * pooling.w2[0].numpy() * 2
+    embedded = pooling.embed(x)
+    terms = np.tanh(x @ pooling.weights["w1.weight"].T + pooling.weights["w1.bias"]) * pooling.weights["w2"][0] * 2
     every_mask = np.array([softmax(terms @ mask) for mask in ([0, 0], [0, 1], [1, 0], [1, 1])])
     variance = pooling.attend(embedded, bags, 2000)[1]
     assert np.allclose(variance, every_mask.var(0) / every_mask.mean(0) ** 2, rtol=0.15)
-    assert torch.equal(pooling.attend(embedded, bags, 8)[1], pooling.attend(embedded, bags, 8)[1])
+    assert np.array_equal(pooling.attend(embedded, bags, 8)[1], pooling.attend(embedded, bags, 8)[1])
 
 
 @given(st.lists(st.integers(1, 90), min_size=1, max_size=3), st.integers(1, 20), st.booleans())
-def test_quantiles_are_order_statistics(sizes, count, with_gradient):
+def test_quantiles_are_order_statistics(sizes, count, as_tensor):
     which = np.repeat(np.arange(len(sizes)), sizes)
     values = np.random.default_rng(0).random((len(which), 5), np.float32)
     bags = Bags(np.ones(1, int), np.zeros_like(which), np.zeros((len(which), 2), int), which)
-    quantiles = pooling_of("quantile", quantiles=count).quantiles(
-        torch.tensor(values, requires_grad=with_gradient), bags
-    )
+    quantiles = pooling_of("quantile", quantiles=count).quantiles(torch.tensor(values) if as_tensor else values, bags)
     for index, size in enumerate(sizes):
         places = [int(np.ceil(size * (q - 0.5) / count)) - 1 for q in range(1, count + 1)]
-        assert np.array_equal(quantiles[index].detach().T, np.sort(values[which == index], 0)[places])
+        assert np.array_equal(quantiles[index], np.sort(values[which == index], 0)[places])
 
 
 @pytest.mark.parametrize("name", ["mean", "max", "vote", "quantile"])
 def test_instance_poolings_see_the_finest_fields_alone(name):
     pooling, (x, bags) = pooling_of(name), bag()
-    instances = per_task(linear(pooling.classifier, x[bags.levels == 2]))
+    instances = per_task(linear(pooling, x[bags.levels == 2]))
     expected = []
     for task in (instances[:, :3], instances[:, 3:]):
         scores = {
@@ -95,7 +96,7 @@ def test_instance_poolings_see_the_finest_fields_alone(name):
 
 def test_max_mean():
     pooling, (x, bags) = pooling_of("max-mean"), bag()
-    expected = per_task(linear(pooling.classifier, np.concatenate([x.max(0), x.mean(0)])))
+    expected = per_task(linear(pooling, np.concatenate([x.max(0), x.mean(0)])))
     assert predict(pooling, x, bags)[0] == pytest.approx(expected, abs=1e-5)
 
 
@@ -125,4 +126,22 @@ def test_a_lone_region_equals_itself_tiled_with_its_mirror_images(name):
     lone = predict(pooling, x, LAYOUT.bags(blocks[:1], np.ones((1, 69), bool)))
     assert np.allclose(
         predict(pooling, np.vstack(tiles), LAYOUT.bags(blocks, np.ones((12, 69), bool))), lone, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("name", get_args(PoolingName))
+def test_training_and_analysis_compute_the_same(name):
+    (x, bags), pooling = bag(), pooling_of(name, torch.tensor)
+    assert np.allclose(
+        pooling.pool(pooling.embed(torch.tensor(x)), bags).exp(), predict(pooling_of(name), x, bags), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("name", get_args(PoolingName))
+def test_a_group_of_bags_is_one_bag_in_which_they_lie_apart(name):
+    pooling, x = pooling_of(name), np.random.default_rng(0).normal(size=(3 * 69, FEATURES)).astype(np.float32)
+    blocks, nodes = np.array([[0, 0], [0, 2], [0, 4]]), np.ones((3, 69), bool)
+    grouped = replace(LAYOUT.bags(blocks, nodes, np.arange(3)), groups=[np.array([2, 1])])
+    assert np.allclose(
+        predict(pooling, x, grouped), predict(pooling, x[69:], LAYOUT.bags(blocks[1:], nodes[1:])), atol=1e-5
     )

@@ -9,6 +9,7 @@ import numpy as np
 import napari_glioma
 from napari_glioma.core.errors import Cancelled, GliomaError
 from napari_glioma.core.progress import silent
+from napari_glioma.inference import choice
 from napari_glioma.result import ClassMap, TaskResult, Use
 from napari_glioma.session import model_host
 from tests.analyses import TASKS, random_analysis
@@ -74,6 +75,7 @@ class FakeModels:
         self.may_finish.set()
         monkeypatch.setitem(vars(napari_glioma), "load_model", self._load)
         monkeypatch.setitem(vars(napari_glioma), "examine", self._examine)
+        monkeypatch.setattr(choice, "backend_for", lambda encoder, device: None)
         self.forget()
 
     def forget(self):

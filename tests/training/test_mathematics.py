@@ -7,8 +7,10 @@ from scipy.special import log_softmax, softmax
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from napari_glioma.training.augment import reorient, restain
+from napari_glioma.analysis.blocks import Patch
+from napari_glioma.training.augment import reorient, restain, vary
 from napari_glioma.training.calibrating import _fit_task, conformal_cut
+from napari_glioma.training.composing import compose, grade_ranges
 from napari_glioma.training.finetuning import random_crops
 from napari_glioma.training.glioma import SUBTYPE
 from napari_glioma.training.loss import image_weights, task_losses
@@ -96,3 +98,27 @@ def test_augmentation_has_eight_orientations_and_leaves_glass_unstained():
     assert len({reorient(pixels, each).tobytes() for each in range(8)}) == 8
     assert np.abs(restain(pixels, np.ones(3)).astype(int) - pixels).max() <= 1
     assert restain(np.full((1, 1, 3), 255, np.uint8), np.array([2, 0.5, 1])).min() == 255
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_composed_bag_has_the_label_of_its_worst_part(seed):
+    rng, grade = np.random.default_rng(seed), np.array([2, 2, 3, 3, 4])
+    truth = rng.permutation(np.arange(30) % 5)
+    possible = np.eye(5, dtype=bool)[truth]
+    groups, labels = compose(possible, grade_ranges([SUBTYPE], possible), 3, 30, rng)
+    for group, label in zip(groups, labels, strict=True):
+        classes = truth[group[group < 30]]
+        assert grade[classes[0]] == grade[classes].max()
+        assert set(np.flatnonzero(label)) == set(classes[grade[classes] == grade[classes].max()])
+    assert {grade[truth[group[0]]] for group in groups if len(group) > 1} == {2, 3, 4}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_tissue_mask_moves_with_an_augmented_view(seed):
+    pixels, tissue = np.full((320, 320, 3), 243, np.uint8), np.zeros((64, 64), bool)
+    pixels[32:132, 32:232], tissue[:25, :50] = 60, True
+    nothing = np.zeros((8, 8), bool)
+    view = vary(
+        Patch(pixels, tissue, nothing, nothing, nothing, True), 32, np.random.default_rng(seed), with_glass=seed % 2
+    )
+    assert ((view.pixels[34:288:4, 34:288:4].mean(2) < 170) == view.tissue).mean() > 0.98

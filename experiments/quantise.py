@@ -1,0 +1,91 @@
+"""An encoder's network as an ONNX graph in 8-bit integers, in the form that `OnnxBackend` runs."""
+
+import copy
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_glioma.inference.onnx_backend import quiet_runtime
+from napari_glioma.model.network import Network
+
+SQUARE = 32
+
+
+class _Squares(nn.Module):
+    """The same ResNet, arranged for the runtime, whose kernels are slow on the three channels of a picture.
+
+    Each square of 2 × 2 pixels becomes one pixel of 12 channels. The first convolution, 7 × 7 at every second pixel,
+    is then exactly one of 4 × 4 at every pixel.
+    """
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.resnet = copy.deepcopy(network.network)
+        self.strides = self.resnet.feature_info.reduction()
+        kernel = functional.pad(self.resnet.conv1.weight.data, (1, 0, 1, 0))
+        stem = nn.Conv2d(12, len(kernel), 4, bias=False)
+        stem.weight.data = _folded(kernel.permute(0, 2, 3, 1)).permute(0, 3, 1, 2).contiguous()
+        self.resnet.conv1 = nn.Sequential(nn.ZeroPad2d((2, 1, 2, 1)), stem)
+        self.mean, self.gain = network.mean.repeat(SQUARE), 1 / network.std.repeat(SQUARE)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        folded = _folded(windows)
+        normal = (folded.reshape(-1, len(self.mean)).float() - self.mean) * self.gain  # Long rows vectorise.
+        maps = zip(self.resnet(normal.reshape(folded.shape).permute(0, 3, 1, 2)), self.strides, strict=True)
+        squares = [functional.avg_pool2d(each, SQUARE // stride) for each, stride in maps]
+        return torch.cat(squares, 1).permute(0, 2, 3, 1)
+
+
+def _folded(pictures: Tensor) -> Tensor:
+    """(n, side, side, 3) as (n, side / 2, side / 2, 12)."""
+    half = pictures.shape[1] // 2
+    return pictures.reshape(-1, half, 2, half, 6).transpose(2, 3).reshape(-1, half, half, 12)
+
+
+class _Examples:
+    def __init__(self, windows: Iterable[NDArray[np.uint8]]) -> None:
+        self._windows = iter(windows)
+
+    def get_next(self) -> dict[str, NDArray[np.uint8]] | None:
+        window = next(self._windows, None)
+        return None if window is None else {"windows": window[None]}
+
+
+def quantise(network: Network, examples: Iterable[NDArray[np.uint8]]) -> bytes:
+    """The ranges of the activations are taken from the `examples`."""
+    quiet_runtime()
+    import onnx
+    from onnxruntime.quantization import QuantType, quantize_static
+
+    count, side = torch.export.Dim("count"), SQUARE * torch.export.Dim("squares", min=2)
+    example = torch.zeros(2, 128, 128, 3, dtype=torch.uint8)
+    program = torch.onnx.export(
+        _Squares(network).eval(),
+        (example,),
+        input_names=["windows"],
+        dynamic_shapes=[{0: count, 1: side, 2: side}],
+        verbose=False,
+    )
+    graph = program.model_proto
+    for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input, *graph.graph.output):
+        del part.metadata_props[:]  # The exporter's tracebacks hold this computer's paths.
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(graph, exact := Path(folder) / "fp32.onnx")
+        quantize_static(
+            exact,
+            quantised := Path(folder) / "int8.onnx",
+            _Examples(examples),
+            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
+            per_channel=True,
+            reduce_range=True,  # With 8-bit weights, sums overflow on a CPU without VNNI, and its answers differ.
+            activation_type=QuantType.QUInt8,
+            weight_type=QuantType.QInt8,
+            extra_options={"CalibMovingAverage": True},
+        )
+        return quantised.read_bytes()

@@ -1,0 +1,56 @@
+"""The one interface through which the viewer, the command line, training and Dask run an encoder."""
+
+import os
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_glioma.model.encoder import Encoder
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+
+
+class Backend(ABC):
+    """An encoder made ready on one device. Several threads call it at once, each reading its own pixels in between."""
+
+    features: int
+    """The length of a field's feature vector."""
+    versions: dict[str, str]
+    """Of the libraries that do its arithmetic."""
+
+    def __init__(self, encoder: Encoder, device: str, precision: str) -> None:
+        self.encoder, self.device, self.precision = encoder, device, precision
+        self.threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.batch_pixels = 2 * 256**2  # On a CPU, larger batches fall out of the processor's cache.
+
+    @abstractmethod
+    def encode(self, windows: NDArray[np.uint8], fields: int) -> NDArray[np.float32]:
+        """Windows (n, side, side, 3), each `fields` fields across, to features (n, fields, fields, features)."""
+
+    def blocks_per_batch(self, side: int) -> int:
+        """Two passes' worth, so that the coarser scales' small windows still come several at a time."""
+        return max(2 * self.batch_pixels // side**2, 1)
+
+    def map(self, work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
+        """Results in order. Jobs are drawn only as they are needed, so they may depend on what has happened so far.
+
+        Each thread computes on one core. Threads that share out every convolution instead wait for the slowest,
+        which is whichever one a tile reader or the viewer has just pushed aside.
+        """
+        jobs = iter(jobs)
+        pool = ThreadPoolExecutor(self.threads, "encoder")
+        try:
+            running = deque(pool.submit(work, job) for job in islice(jobs, 2 * self.threads))
+            while running:
+                done = running.popleft().result()
+                running.extend(pool.submit(work, job) for job in islice(jobs, 1))
+                yield done
+        finally:
+            pool.shutdown(cancel_futures=True)

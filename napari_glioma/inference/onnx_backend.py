@@ -1,0 +1,48 @@
+"""An encoder in 8-bit integers on the CPU, through ONNX Runtime."""
+
+import os
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.inference.backend import Backend
+from napari_glioma.model.encoder import Encoder
+
+
+def quiet_runtime() -> ModuleType:
+    """ONNX Runtime without its telemetry, which only a variable that is set before the import keeps from starting."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+class OnnxBackend(Backend):
+    """The file's graph takes uint8 `windows` (n, side, side, 3), and gives the features of each square of 32 px."""
+
+    def __init__(self, encoder: Encoder, graph: Path) -> None:
+        super().__init__(encoder, "cpu", "int8")
+        runtime = quiet_runtime()
+        self.versions = {"onnxruntime": runtime.__version__}
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:  # From bytes, so that the graph cannot name other files.
+            self._session = runtime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
+        except Exception as error:  # Its errors have no common base.
+            raise GliomaError(f"{graph} could not be loaded ({error}). Try --precision fp32.") from error
+        self.features = self._session.get_outputs()[0].shape[-1]
+
+    def encode(self, windows: NDArray[np.uint8], fields: int) -> NDArray[np.float32]:
+        features = np.empty((len(windows), fields, fields, self.features), np.float32)
+        size = max(self.batch_pixels // windows.shape[1] ** 2, 1)
+        for start in range(0, len(windows), size):
+            (squares,) = self._session.run(None, {"windows": windows[start : start + size]})
+            across = squares.shape[1] // fields
+            features[start : start + size] = squares.reshape(-1, fields, across, fields, across, self.features).mean(
+                (2, 4)
+            )
+        return features

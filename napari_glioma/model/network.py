@@ -1,0 +1,90 @@
+"""An encoder as a torch network, which turns a window of pixels into the features of the fields in it."""
+
+import hashlib
+from pathlib import Path
+
+import safetensors.torch
+import timm
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from torch.nn import functional
+
+from napari_glioma.core.errors import GliomaError
+from napari_glioma.core.files import atomic_write, cache_folder, claim
+from napari_glioma.model.card import EncoderCard
+from napari_glioma.model.encoder import INT8, WEIGHTS, Encoder
+
+UNFIT_WEIGHTS = (OSError, SafetensorError, RuntimeError, ValueError, TypeError, LookupError, AssertionError)
+"""What timm and torch raise when a card and its weights disagree."""
+
+
+class Network(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, card: EncoderCard, pretrained: Path | None = None) -> None:
+        """With weights from a file in timm's own layout, or else with random ones."""
+        super().__init__()
+        self.card = card
+        arguments = card.arguments.model_dump(exclude_none=True)
+        self.network = timm.create_model(
+            card.architecture,
+            pretrained=pretrained is not None,
+            pretrained_cfg_overlay={"file": str(pretrained), "custom_load": False} if pretrained else None,
+            features_only=True,
+            out_indices=card.stages,
+            **arguments,
+        )
+        self.features: int = sum(self.network.feature_info.channels())  # type: ignore[union-attr, operator]
+        config = timm.get_pretrained_cfg(card.architecture)
+        fixed = config and config.fixed_input_size
+        self._fixed_side = arguments.get("img_size", config.input_size[-1]) if config and fixed else None
+        self._channels_last = getattr(self.network, "output_fmt", None) == "NHWC"
+        for module in self.network.modules():
+            if isinstance(module, nn.Conv2d):
+                module.padding_mode = card.padding
+                # Convolutions alone: some transformers hold 5-D buffers, on which the whole network's `to` fails.
+                module.to(memory_format=torch.channels_last)
+        self.register_buffer("mean", torch.tensor([255 * each for each in card.mean]), persistent=False)
+        self.register_buffer("std", torch.tensor([255 * each for each in card.std]), persistent=False)
+        self.eval()
+
+    def forward(self, windows: Tensor, fields: int) -> Tensor:
+        """uint8 windows (n, side, side, 3), each `fields` fields across, to features (n, fields, fields, features)."""
+        rows, side = windows.flatten(2).float(), windows.shape[2]  # Whole rows vectorise, and triples do not.
+        x = ((rows - self.mean.repeat(side)) / self.std.repeat(side)).view(windows.shape).permute(0, 3, 1, 2)
+        if self._fixed_side:
+            x = functional.interpolate(x, self._fixed_side, mode="bilinear", antialias=True)
+        maps = self.network(x.to(next(self.network.parameters()).dtype))
+        if self._channels_last:
+            maps = [each.permute(0, 3, 1, 2) for each in maps]
+        return torch.cat([functional.adaptive_avg_pool2d(each.float(), fields) for each in maps], 1).permute(0, 2, 3, 1)
+
+
+def load_network(encoder: Encoder) -> Network:
+    card, path = encoder.card, encoder.weights()
+    try:
+        with torch.device("meta"):  # Nothing is allocated on the word of a card, which may be a stranger's.
+            parameters = sum(each.numel() for each in Network(card).parameters())
+        if parameters > path.stat().st_size:
+            raise ValueError("The card names a larger network than the weights could fill.")
+        network = Network(card, path if card.hub else None)
+        if not card.hub:
+            network.load_state_dict(safetensors.torch.load_file(path))
+    except UNFIT_WEIGHTS as error:
+        raise GliomaError(f"The weights in {path} do not fit the model's card. Copy the folder again.") from error
+    return network
+
+
+def store_network(network: Network, int8: bytes | None = None) -> Encoder:
+    """Put the weights, as they are now, in the cache. From there they travel in any model folder that uses them."""
+    weights = safetensors.torch.save({name: each.cpu().contiguous() for name, each in network.state_dict().items()})
+    files = {WEIGHTS: weights} | ({INT8: int8} if int8 else {})
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    claim(folder := cache_folder().absolute() / "encoders" / checksums[WEIGHTS][:32])
+    for name, content in files.items():
+        with atomic_write(folder / name) as scratch:
+            scratch.write_bytes(content)
+    changes = {"hub": None, "sha256": checksums[WEIGHTS], "int8_sha256": checksums.get(INT8)}
+    return Encoder(network.card.model_copy(update=changes), folder)
