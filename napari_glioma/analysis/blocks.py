@@ -101,8 +101,9 @@ def cut_windows(pictures: Sequence[Pixels], layout: Layout, level: int) -> Pixel
     """Blocks with their margins, as one scale's windows (blocks, rows, columns, px, px, 3)."""
     pixels, margin = layout.scales[level].field_pixels, layout.margin_pixels
     if level < len(layout.scales) - 1:
-        blocks = (each[margin : len(each) - margin, margin : len(each) - margin] for each in pictures)
-        pictures, margin = [resized(each, layout.sides[level] * pixels) for each in blocks], 0
+        factor = round(layout.scales[level].read_mpp / layout.scales[-1].read_mpp)
+        block = margin, margin, margin + layout.block_pixels, margin + layout.block_pixels
+        pictures, margin = [np.asarray(Image.fromarray(each).reduce(factor, block)) for each in pictures], 0
     step = layout.windows.fields[level] * pixels
     windows = sliding_window_view(np.stack(pictures), (step + 2 * margin,) * 2, (1, 2))
     return np.moveaxis(windows[:, ::step, ::step], 3, -1)

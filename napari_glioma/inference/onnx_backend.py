@@ -42,7 +42,6 @@ class OnnxBackend(Backend):
         for start in range(0, len(windows), size):
             (squares,) = self._session.run(None, {"windows": windows[start : start + size]})
             across = squares.shape[1] // fields
-            features[start : start + size] = squares.reshape(-1, fields, across, fields, across, self.features).mean(
-                (2, 4)
-            )
+            grouped = squares.reshape(-1, fields, across, fields, across, self.features)
+            features[start : start + size] = squares if across == 1 else grouped.mean((2, 4))
         return features
