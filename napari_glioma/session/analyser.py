@@ -105,7 +105,10 @@ class Analyser:
         self._on_review()
 
     def analyse(self) -> None:
-        if self.hidden or self.analysing or not (slide := self._slides.slide):
+        if self.hidden:
+            self._notices.inform("Commit your own opinion under Findings first.")
+            return
+        if self.analysing or not (slide := self._slides.slide):
             return
         model = self.model
 

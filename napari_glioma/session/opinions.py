@@ -73,6 +73,8 @@ class Opinions:
     def commit(self) -> None:
         if (review := self._slides.review) and self._analyser.hidden and review.opinion.diagnosis:
             review.commit_first_opinion()
+            if not self._analyser.result and self._slides.spacing:
+                self._analyser.analyse()
 
     def sign_off(self, name: str) -> None:
         self.commit()

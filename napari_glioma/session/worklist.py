@@ -73,6 +73,7 @@ class Worklist:
     def close(self) -> None:
         """Leave the study. The open slide stays open."""
         self._scanning.cancel()
+        self._on_leaving()
         self.study, self.working_through = None, False
         self._list([])
         self._follow(Protocol())
@@ -100,6 +101,7 @@ class Worklist:
 
     def set_protocol(self, protocol: Protocol) -> None:
         if study := self.study:
+            self._scanning.cancel()  # It would bring back the former one.
             self._saving.enqueue(lambda _: setattr(study, "protocol", protocol), lambda _: self.refresh())
             self._follow(protocol)
 
@@ -124,6 +126,7 @@ class Worklist:
             self._saving.enqueue(lambda _: [look_up(study, e, blind) for e in entries], partial(self._put, blind=blind))
 
     def _take(self, study: Study, protocol: Protocol, entries: list[Entry], then: Callable[[], object] | None) -> None:
+        self._on_leaving()  # While it is still known which study the open slide is in.
         self.study, self.selection, self._rows, self.working_through = study, Selection(), {}, False
         self._follow(protocol)
         self._list(entries)

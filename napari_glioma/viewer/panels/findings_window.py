@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, LineEdit
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
+from magicgui.widgets import ComboBox, LineEdit
+from qtpy.QtWidgets import QAbstractItemView, QFormLayout, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
 from napari_glioma.review import Opinion
 from napari_glioma.session.opinions import SUBJECTS
@@ -27,8 +27,11 @@ class FindingsWindow(widgets.Window):
             "microvascular_proliferation": ComboBox(label="Microvascular proliferation", choices=_PRESENCE),
         }
         self.mitoses, self.name = LineEdit(label="Mitoses per mm²"), LineEdit(label="Sign as")
-        self._form = Container(widgets=[*self.choosers.values(), self.mitoses, self.name])
-        self._form.margins = (0, 0, 0, 0)
+        lines = QFormLayout()
+        lines.setContentsMargins(0, 0, 0, 0)
+        for each in (*self.choosers.values(), self.mitoses, self.name):
+            lines.addRow(each.label, each.native)
+        self._form = widgets.holder(lines)
         self.slide, self.status, self.fault = (
             widgets.label(role="heading"),
             widgets.label(),
@@ -49,7 +52,7 @@ class FindingsWindow(widgets.Window):
             across.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
             down.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         buttons = widgets.row(self.next, None, self.commit, self.sign_off)
-        self.fill(self.slide, self._form.native, self.fault, self.status, buttons, table)
+        self.fill(self.slide, self._form, self.fault, self.status, buttons, table)
 
         for field, chooser in self.choosers.items():
             chooser.changed.connect(partial(self._on_chosen, field))
@@ -92,7 +95,7 @@ class FindingsWindow(widgets.Window):
         if not self.mitoses.native.hasFocus():
             self.mitoses.value = "" if opinion.mitoses_per_mm2 is None else f"{opinion.mitoses_per_mm2:g}"
         self._showing = False
-        self._form.enabled = review is not None
+        self._form.setEnabled(review is not None)
         self.name.native.setPlaceholderText(review.reader if review else "")
         self.slide.setText(slide.name if slide else "")
         self.status.setText(self._opinions.status)
