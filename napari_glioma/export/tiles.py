@@ -41,7 +41,8 @@ def _tiles(slide: Slide, analysis: Analysis) -> Iterator[geojson.Json]:
     rows = np.full((len(fields), len(columns)), np.nan)
     rows[: len(analysis.maps.finest)] = np.column_stack([*columns.values()])
     # QuPath does not turn a photo upright, and counts from the corner of the scanned bounds.
-    ends = np.reshape(moved(fields.boxes.reshape(-1, 2).tolist(), slide.to_stored), (-1, 2, 2)) - slide.bounds_origin
+    stored = moved([(x, y) for x, y in fields.boxes.reshape(-1, 2).tolist()], slide.to_stored)
+    ends = np.array(stored).reshape(-1, 2, 2) - slide.bounds_origin
     boxes = np.hstack([ends.min(1), ends.max(1)]).round(2)
     for box, use, row, label in zip(boxes.tolist(), uses.tolist(), rows.tolist(), _classes(analysis), strict=True):
         numbers = {name: float(f"{v:.4g}") for name, v in zip(columns, row, strict=True) if math.isfinite(v)}

@@ -17,7 +17,7 @@ from napari_glioma.review import DIAGNOSES, NOT_DIFFUSE_GLIOMA, Findings, Opinio
 
 ASTROCYTOMA, OLIGODENDROGLIOMA, GLIOBLASTOMA = DIAGNOSES[:3]
 MOLECULAR_GROUPS = {ASTROCYTOMA: "IDH-mutant", OLIGODENDROGLIOMA: "IDH-mutant codeleted", GLIOBLASTOMA: "IDH-wildtype"}
-_SUBTYPES = {
+_SUBTYPES: dict[str, dict[int | None, str]] = {
     ASTROCYTOMA: {2: "A", 3: "AA", 4: "GBM"},
     OLIGODENDROGLIOMA: {2: "O", 3: "AO"},
     GLIOBLASTOMA: {None: "GBM", 4: "GBM"},
@@ -68,8 +68,7 @@ class Comparison:
 
 def subtype_of(opinion: Opinion) -> str | None:
     """The class of WHO 2007 that a diagnosis of 2021 comes to, with its grade."""
-    grades: dict = _SUBTYPES.get(opinion.diagnosis, {})
-    return grades.get(opinion.grade)
+    return _SUBTYPES.get(opinion.diagnosis, {}).get(opinion.grade)
 
 
 def class_in(task: Task, opinion: Opinion) -> str | None:
@@ -127,7 +126,7 @@ def between_readers(slides: Sequence[Opinions]) -> list[Comparison]:
                     pairs[one.author, other.author, f"diagnosis{note}"].append((first.diagnosis, second.diagnosis))
                 if first.grade and second.grade:
                     pairs[one.author, other.author, f"grade{note}"].append((str(first.grade), str(second.grade)))
-    return [Comparison.of(subject, *readers, found, DIAGNOSES) for (*readers, subject), found in sorted(pairs.items())]
+    return [Comparison.of(subject, a, b, found, DIAGNOSES) for (a, b, subject), found in sorted(pairs.items())]
 
 
 def write_summary(path: Path, slides: Sequence[Opinions]) -> None:

@@ -79,7 +79,7 @@ class SlideExport:
             self.row["problem"] = "Something is missing from its folder." if self.codes else " ".join(self.problems)
 
     def _write(self, fingerprint: str) -> None:
-        slide, code = self._slide, self.codes and partial(self.codes.findings, self.name)
+        slide, code = self._slide, partial(self.codes.findings, self.name) if self.codes else None
         for old in self.folder.glob("*"):
             if old.name in (MAPS, UNMARKED_MAPS, REPORT) or old.match("review*.json") or old.match("regions*.geojson"):
                 old.unlink()
@@ -96,7 +96,7 @@ class SlideExport:
         analysis, results = self._results(first)
         for name, each in results.items():
             save_analysis(each, self.folder / name)
-        spacing = slide.spacing if slide else analysis and analysis.provenance.spacing
+        spacing = slide.spacing if slide else analysis.provenance.spacing if analysis else None
         self.row |= model_cells(analysis) | review_cells(reviews, analysis, spacing, slide) | self._taught_areas()
         self.row |= {"mpp": slide.mpp if slide else self.entry.mpp, "folder": self.folder.name}
         if slide:
@@ -108,7 +108,7 @@ class SlideExport:
             case=self.case,
             fingerprint=fingerprint,
             pixel_id=slide.pixel_id if slide else "",
-            size=slide and (slide.width, slide.height),
+            size=(slide.width, slide.height) if slide else None,
             given_mpp=(slide.mpp if slide.mpp_given else None) if slide else self.entry.mpp,
             folder=self.folder.name,
             reviews=tuple(review_names),

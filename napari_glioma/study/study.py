@@ -119,7 +119,10 @@ class Study:
         for path in map(Path, known.scenes or [known.path]):
             scene = known_at(path) if known.scenes else known
             yield replace(
-                file, path=path, name=scene.name if scene else path.name, fingerprint=scene and scene.fingerprint
+                file,
+                path=path,
+                name=scene.name if scene else path.name,
+                fingerprint=scene.fingerprint if scene else None,
             )
 
 

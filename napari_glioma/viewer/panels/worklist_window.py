@@ -1,6 +1,7 @@
 """The study's window: its slides in a list, and all that is done to the study as a whole."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from napari_glioma.viewer.panels.worklist_table import WorklistTable
 
 SHARED_REFRESH_SECONDS = 30
 _STATES = [("All slides", None), *((state.capitalize(), state) for state in (UNREVIEWED, IN_PROGRESS, SIGNED_OFF))]
-_WIDTHS = (230, 90, 210, 100, 110)
+_WIDTHS = (210, 100, 200, 120, 110)
+_Menu = dict[str, Callable[[], object]]
 
 
 class WorklistWindow(widgets.Window):
@@ -33,7 +35,7 @@ class WorklistWindow(widgets.Window):
         self.rows = WorklistTable(self, session)
         self.table = self._make_table()
         self.totals = widgets.label()
-        opening = {
+        opening: _Menu = {
             "A folder of slides, results or an exported study…": self.choose_folder,
             "A cohort table…": self._choose_table,
         }
@@ -48,7 +50,7 @@ class WorklistWindow(widgets.Window):
                 "Close the study": self._worklist.close,
             },
         )
-        exporting = {"With names…": self.export, "With codes in place of names…": self.export_coded}
+        exporting: _Menu = {"With names…": self.export, "With codes in place of names…": self.export_coded}
         self.exporting = widgets.menu_button("Export", exporting)
         self.next = widgets.button("Next unreviewed", self._worklist.next_unreviewed, "U")
         self.next.setObjectName("primary")
