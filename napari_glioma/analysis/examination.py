@@ -20,7 +20,7 @@ from napari_glioma.core.preprocessing import current_versions
 from napari_glioma.core.progress import Progress, silent
 from napari_glioma.inference.choice import backend_for
 from napari_glioma.model import Model
-from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Marks, Prediction, Provenance, Use
+from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Marks, Prediction, Provenance, TaughtClasses, Use
 from napari_glioma.slide import Slide
 
 _PREVIEW_SECONDS = 1.0
@@ -79,6 +79,10 @@ class Examination:
 
     def map_classes(self, examples: Mapping[str, Geometry]) -> ClassMap:
         """Give every field the class whose examples it looks most like."""
+        return self._class_map(self.teach(examples), self._appearance)
+
+    def teach(self, examples: Mapping[str, Geometry]) -> TaughtClasses:
+        """Learn what each class looks like from its examples, so that `map_taught` can find it on any slide."""
         maps = self.analysis.maps
         claims = {name: maps.finest.within(geometry) for name, geometry in examples.items()}
         taken = np.zeros(len(maps.finest), bool)
@@ -88,7 +92,22 @@ class Examination:
         classes = tuple(name for name, chosen in claims.items() if chosen.any())
         if len(classes) < 2:
             raise GliomaError("A class map needs regions of at least two classes on tissue. Draw and label some.")
-        labels = self._appearance.classify([claims[name] for name in classes])
+        return TaughtClasses(
+            model_fingerprint=self._provenance.model_fingerprint,
+            classes=classes,
+            centre=self._appearance.centre.tolist(),
+            weights=self._appearance.discriminants([claims[name] for name in classes]).tolist(),
+        )
+
+    def map_taught(self, taught: TaughtClasses) -> ClassMap:
+        """Give every field one of the classes that were taught, on whichever slide, with the same model."""
+        if taught.model_fingerprint != self._provenance.model_fingerprint:
+            raise GliomaError("These classes were taught with another model. Choose that model, or teach them again.")
+        return self._class_map(taught, Appearance(self._model, self._blocks, taught.centre))
+
+    def _class_map(self, taught: TaughtClasses, appearance: Appearance) -> ClassMap:
+        maps, classes = self.analysis.maps, taught.classes
+        labels = appearance.classify(np.array(taught.weights, np.float32))
         areas = np.bincount(labels, maps.tissue, len(classes)) * maps.finest.scale.field_um**2 / 1e6
         return ClassMap(maps.finest, classes, labels, dict(zip(classes, areas.tolist(), strict=True)))
 

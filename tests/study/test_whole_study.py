@@ -2,12 +2,15 @@
 
 import shutil
 
+import numpy as np
 import pytest
+import shapely
 from typer.testing import CliRunner
 
 import napari_glioma
 from napari_glioma.cli import app
 from napari_glioma.study.agreement import GLIOBLASTOMA, OLIGODENDROGLIOMA
+from napari_glioma.study.manifest import write_record
 from napari_glioma.study.study import Study
 from napari_glioma.study.worklist import look_up
 from tests.models import tumour
@@ -64,3 +67,29 @@ def test_a_study_goes_from_analyze_through_two_readers_to_the_final_table(
     between = (final / "summary.html").read_text(encoding="utf-8").partition("Ada and Bo: diagnosis")[2]
     assert " ".join(between.split()[:9]) == "</b></p> <p>2 of 3 slides agree (67%). Kappa 0.40.</p>"
     assert [row["subtype"] for row in lab.table(final / "cohort.csv")] == ["GBM", "O"]
+
+
+def test_classes_that_were_taught_on_one_slide_are_measured_on_all(lab, trained, tiny_model, tmp_path):
+    (slides := tmp_path / "scans").mkdir()
+    sparse, dense = (tumour(kind, seed=1) for kind in ("O", "GBM"))
+    height, width = dense.shape[:2]
+    both = write_slide(slides / "1-both.svs", np.hstack([sparse, dense]))
+    for name, kind in (("2-sparse", "O"), ("3-dense", "GBM")):
+        write_slide(slides / f"{name}.svs", tumour(kind, seed=2))
+    examples = {"Sparse": shapely.box(0, 0, width, height), "Dense": shapely.box(width, 0, 2 * width, height)}
+    with napari_glioma.open_slide(both) as slide:
+        write_record(tmp_path / "classes.json", napari_glioma.examine(slide, tiny_model).teach(examples))
+    run(
+        "export",
+        slides,
+        "--out",
+        tmp_path / "out",
+        "--classes",
+        tmp_path / "classes.json",
+        "--model",
+        trained / "model",
+    )
+    areas = np.array(
+        [[float(row[f"taught_mm2: {name}"]) for name in examples] for row in lab.table(tmp_path / "out" / "study.csv")]
+    )
+    np.testing.assert_allclose(areas[:, 1] / areas.sum(1), [0.5, 0, 1], atol=0.1)
