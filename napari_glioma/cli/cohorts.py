@@ -44,7 +44,9 @@ def train(
         Path | None, typer.Option(metavar="TABLE", help="Further diffuse gliomas, without labels, to learn to accept.")
     ] = None,
     recipe: Annotated[Path | None, _recipe_option("A TOML file of settings, which the options below override.")] = None,
-    encoder: Annotated[str | None, _recipe_option("A timm name, a Hugging Face repository or a folder.")] = None,
+    encoder: Annotated[
+        str | None, _recipe_option("One that `models` lists, a timm name, a Hugging Face repository or a folder.")
+    ] = None,
     stage: Annotated[list[int] | None, _recipe_option("The encoder's feature maps to use; -1 is the last.")] = None,
     pooling: Annotated[
         list[str] | None, _recipe_option("graph-attention, attention, max-mean, quantile, mean, max or vote.")
@@ -87,7 +89,7 @@ def train(
         },
     )
     with progress_bars() as progress:
-        compute = Compute(device, precision.value, scheduler, progress)
+        compute = Compute(device, precision.value, scheduler, progress, say)
         if parent:
             if any((task, glioma, not_glioma, encoder, stage, pooling, heads, stains, fine_tune, finest_mpp)):
                 raise GliomaError(
@@ -123,7 +125,7 @@ def evaluate(
     from napari_glioma.training.store import Compute
 
     with progress_bars() as progress:
-        compute = Compute(device, precision.value, progress=progress)
+        compute = Compute(device, precision.value, progress=progress, notify=say)
         figures = evaluation.evaluate(cohort, out, compute, model, by or (), by_id=not unrelated_ids)
     if seen := figures[evaluation.BY_FOLD]:
         say(f"The model has seen {seen} of these patients or their sites. The folds' models scored them.")

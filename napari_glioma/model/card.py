@@ -15,6 +15,7 @@ FORMAT_VERSION = 2
 PoolingName = Literal["graph-attention", "attention", "max-mean", "quantile", "mean", "max", "vote"]
 EncoderInput = Literal["rgb", "stains"]
 Padding = Literal["zeros", "replicate"]
+TokenPooling = Literal["class", "class+mean"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -37,6 +38,41 @@ class EncoderArguments(Record):
 class HubWeights(Record):
     repository: str = Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")
     revision: str = Field(pattern=r"^[0-9a-f]{40}$")
+    file: Literal["model.safetensors", "pytorch_model.bin"] = Field(
+        default="model.safetensors", exclude_if=lambda name: name == "model.safetensors"
+    )
+
+
+class TransformersSettings(Record):
+    """What in a transformers config shapes the features. Others could name code, so a card cannot pass them."""
+
+    model_type: Literal["vit", "dinov2", "dinov2_with_registers"]
+    hidden_size: int = Field(ge=8, le=2048)
+    num_hidden_layers: int = Field(ge=1, le=48)
+    num_attention_heads: int = Field(ge=1, le=64)
+    image_size: int = Field(default=224, ge=16, le=1024)
+    patch_size: int | None = Field(default=None, ge=4, le=64)
+    intermediate_size: int | None = Field(default=None, ge=8, le=16384)
+    mlp_ratio: int | None = Field(default=None, ge=1, le=8)
+    hidden_act: str | None = Field(default=None, pattern=r"^\w+$")
+    layer_norm_eps: Positive | None = None
+    qkv_bias: bool | None = None
+    use_swiglu_ffn: bool | None = None
+    num_register_tokens: int | None = Field(default=None, ge=0, le=64)
+
+
+class Tiles(Record):
+    """How a vision transformer is read that gives one vector for each tile. Each field is then a tile."""
+
+    pixels: int = Field(ge=16, le=1024)
+    mpp: Positive | None = None
+    """The resolution at which it is meant to be used, if it has one."""
+    pooling: TokenPooling = "class"
+    """The class token, alone or joined to the mean of the patch tokens."""
+    swiglu: bool = False
+    """Whether timm has to be told to build it with packed SwiGLU layers and SiLU."""
+    transformers: TransformersSettings | None = None
+    """None for a timm network."""
 
 
 class EncoderCard(Record):
@@ -55,6 +91,8 @@ class EncoderCard(Record):
     """What convolutions see beyond a window. Zeros tell an ImageNet network how near the border a field lies."""
     int8_sha256: str | None = None
     """Set if the folder also holds the network in 8-bit integers, which a CPU runs without torch."""
+    tiles: Tiles | None = Field(default=None, exclude_if=lambda tiles: tiles is None)
+    """Set if it is read through its tokens, and not through `stages`. Unset, it is no part of any fingerprint."""
 
 
 class Windows(Record):
@@ -145,9 +183,9 @@ class Card(Record):
             coarse.field_um > fine.field_um and coarse.field_um % fine.field_um == coarse.read_mpp % fine.read_mpp == 0
             for coarse, fine in pairwise(self.scales)
         )
-        whole = all(scale.field_um / scale.read_mpp in (32, 64, 128, 256) for scale in self.scales)
+        whole = all(scale.field_um / scale.read_mpp in (32, 64, 128, 224, 256) for scale in self.scales)
         if not (nested and whole and finest.field_um % 8 == 0 and block / finest.field_um in (1, 2, 4, 8, 16)):
-            raise ValueError("scales must nest, with fields of 32, 64, 128 or 256 pixels")
+            raise ValueError("scales must nest, with fields of 32, 64, 128, 224 or 256 pixels")
         sides = [block / scale.field_um for scale in self.scales]
         if len(self.windows.fields) != len(sides) or any(
             s % f for s, f in zip(sides, self.windows.fields, strict=True)

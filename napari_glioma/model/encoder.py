@@ -6,9 +6,9 @@ from pathlib import Path
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.model.card import EncoderCard
+from napari_glioma.model.hub import fetch
 
 WEIGHTS, INT8 = "encoder.safetensors", "encoder-int8.onnx"
-HUB_WEIGHTS = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Encoder:
         if self.folder:
             return self.folder / WEIGHTS
         assert self.card.hub
-        path = fetch(self.card.hub.repository, HUB_WEIGHTS, self.card.hub.revision)
+        path = fetch(self.card.hub.repository, [self.card.hub.file], self.card.hub.revision)
         if sha256(path) != self.card.sha256:
             raise GliomaError(
                 f"{path} is not the encoder that this model was trained on. Delete it and fetch it again."
@@ -42,21 +42,3 @@ def own_files(card: EncoderCard) -> dict[str, str]:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def fetch(repository: str, name: str, revision: str | None = None) -> Path:
-    """From the cache without a word to the network, or else downloaded once."""
-    import huggingface_hub
-
-    cached = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
-    except Exception as error:  # Its HTTP client raises errors of its own, beside OSError.
-        pinned = f" --revision {revision}" if revision else ""
-        raise GliomaError(
-            f"The encoder {repository} is not on this computer, and could not be fetched from huggingface.co. "
-            f"Connect once, or run `hf download {repository}{pinned}` on a computer that is online and copy its "
-            ".cache/huggingface folder into your home folder here."
-        ) from error

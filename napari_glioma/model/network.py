@@ -1,7 +1,9 @@
 """An encoder as a torch network, which turns a window of pixels into the features of the fields in it."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
+from pickle import UnpicklingError
 
 import safetensors.torch
 import timm
@@ -14,6 +16,7 @@ from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import atomic_write, cache_folder, claim
 from napari_glioma.model.card import EncoderCard
 from napari_glioma.model.encoder import INT8, WEIGHTS, Encoder
+from napari_glioma.model.tile_network import TileNetwork
 
 UNFIT_WEIGHTS = (OSError, SafetensorError, RuntimeError, ValueError, TypeError, LookupError, AssertionError)
 """What timm and torch raise when a card and its weights disagree."""
@@ -28,10 +31,11 @@ class Network(nn.Module):
         super().__init__()
         self.card = card
         arguments = card.arguments.model_dump(exclude_none=True)
+        overlay = {"state_dict": read_tensors(pretrained), "custom_load": False} if pretrained else None
         self.network = timm.create_model(
             card.architecture,
             pretrained=pretrained is not None,
-            pretrained_cfg_overlay={"file": str(pretrained), "custom_load": False} if pretrained else None,
+            pretrained_cfg_overlay=overlay,
             features_only=True,
             out_indices=card.stages,
             **arguments,
@@ -57,29 +61,53 @@ class Network(nn.Module):
         if self._fixed_side:
             x = functional.interpolate(x, self._fixed_side, mode="bilinear", antialias=True)
         maps = self.network(x.to(next(self.network.parameters()).dtype))
+        if x.is_mps:  # Metal cannot pool a map whose side is no multiple of `fields`.
+            maps = [each.cpu() for each in maps]
         if self._channels_last:
             maps = [each.permute(0, 3, 1, 2) for each in maps]
         return torch.cat([functional.adaptive_avg_pool2d(each.float(), fields) for each in maps], 1).permute(0, 2, 3, 1)
 
+    def tensors(self) -> dict[str, Tensor]:
+        return self.state_dict()
 
-def load_network(encoder: Encoder) -> Network:
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """A pytorch_model.bin is a pickle. torch is told to rebuild tensors from it, and to refuse anything else."""
+    if path.suffix == ".safetensors":
+        return safetensors.torch.load_file(path)
+    try:
+        tensors = torch.load(path, map_location="cpu", weights_only=True)
+    except (UnpicklingError, EOFError) as error:
+        raise ValueError(f"{path.name} is damaged, or holds more than tensors") from error
+    if not (isinstance(tensors, dict) and all(isinstance(each, Tensor) for each in tensors.values())):
+        raise ValueError(f"{path.name} holds more than one network's tensors")
+    return tensors
+
+
+def load_network(encoder: Encoder) -> Network | TileNetwork:
     card, path = encoder.card, encoder.weights()
     try:
         with torch.device("meta"):  # Nothing is allocated on the word of a card, which may be a stranger's.
-            parameters = sum(each.numel() for each in Network(card).parameters())
+            parameters = sum(each.numel() for each in (TileNetwork if card.tiles else Network)(card).parameters())
         if parameters > path.stat().st_size:
             raise ValueError("The card names a larger network than the weights could fill.")
+        if card.tiles:
+            return TileNetwork(card, read_tensors(path))
         network = Network(card, path if card.hub else None)
         if not card.hub:
-            network.load_state_dict(safetensors.torch.load_file(path))
+            network.load_state_dict(read_tensors(path))
     except UNFIT_WEIGHTS as error:
         raise GliomaError(f"The weights in {path} do not fit the model's card. Copy the folder again.") from error
     return network
 
 
-def store_network(network: Network, int8: bytes | None = None) -> Encoder:
+def store_network(network: Network | TileNetwork, int8: bytes | None = None) -> Encoder:
     """Put the weights, as they are now, in the cache. From there they travel in any model folder that uses them."""
-    weights = safetensors.torch.save({name: each.cpu().contiguous() for name, each in network.state_dict().items()})
+    return store_tensors(network.card, network.tensors(), int8)
+
+
+def store_tensors(card: EncoderCard, tensors: Mapping[str, Tensor], int8: bytes | None = None) -> Encoder:
+    weights = safetensors.torch.save({name: each.cpu().contiguous() for name, each in tensors.items()})
     files = {WEIGHTS: weights} | ({INT8: int8} if int8 else {})
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     claim(folder := cache_folder().absolute() / "encoders" / checksums[WEIGHTS][:32])
@@ -87,4 +115,4 @@ def store_network(network: Network, int8: bytes | None = None) -> Encoder:
         with atomic_write(folder / name) as scratch:
             scratch.write_bytes(content)
     changes = {"hub": None, "sha256": checksums[WEIGHTS], "int8_sha256": checksums.get(INT8)}
-    return Encoder(network.card.model_copy(update=changes), folder)
+    return Encoder(card.model_copy(update=changes), folder)

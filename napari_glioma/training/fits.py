@@ -51,11 +51,14 @@ class Fits:
         self.images = [*cohort.images, *(replace(image, site="") for image in (*gliomas, *others))]
         if len({image.fingerprint for image in self.images}) < len(self.images):
             raise GliomaError("One slide is in two of the tables. Keep it in one.")
-        self._layout = Layout(recipe.scales(max(max(image.spacing) for image in self.images)))
         self._encoders = {
             source: pretrained_encoder(source, recipe.stages, recipe.input, recipe.padding)
             for source in {recipe.encoder, *recipe.fold_encoders.values()}
         }
+        tiles = self._encoders[recipe.encoder].card.tiles
+        if tiles and recipe.stages != Recipe().stages:
+            raise GliomaError(f"{recipe.encoder} is read through its class token, and has no stages. Leave them out.")
+        self._layout = Layout(recipe.scales(max(max(image.spacing) for image in self.images), tiles))
         self.training = {
             "images": self._labelled,
             "patients": len({image.patient for image in cohort.images}),

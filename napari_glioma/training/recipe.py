@@ -11,11 +11,15 @@ from napari_glioma.analysis.tiling import COARSENESS_ALLOWED
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.record import Record, first_fault
 from napari_glioma.core.scale import Scale
-from napari_glioma.model.card import EncoderInput, HeadsCard, Padding, Withholding
+from napari_glioma.model.card import EncoderInput, HeadsCard, Padding, Tiles, Withholding
 
 _FIELDS_UM = {"5x": 512, "10x": 256, "40x": 64}
 _RESOLUTIONS = ((2, 1, 0.25), (2, 1, 0.5), (8, 4, 2))
 """The µm/px at which each scale is read, from 40x scans, from 20x scans and from 5x images."""
+_TILE_SCALES = {"5x": 4, "10x": 2, "20x": 1}
+"""For an encoder that reads tiles: how many of the finest fields lie across each scale's."""
+_TILE_READINGS = ((0.5, 224), (2, 64))
+"""The finest µm/px, and a field's side in pixels. Coarse images are too small to hold many tiles of 224 px."""
 
 
 class FineTuning(Record):
@@ -77,18 +81,31 @@ class Recipe(Record):
         names = {"encoder": Path(self.encoder).name, "fold_encoders": folds}
         return self.model_dump(mode="json", exclude={"name", "notes"}) | names
 
-    def scales(self, coarsest_mpp: float) -> tuple[Scale, ...]:
-        """The finest reading that the cohort's coarsest image supports."""
-        for resolutions in _RESOLUTIONS:
-            if max(coarsest_mpp, self.finest_mpp) <= resolutions[-1] * COARSENESS_ALLOWED:
-                return tuple(
-                    Scale(name=name, field_um=field, read_mpp=mpp)
-                    for (name, field), mpp in zip(_FIELDS_UM.items(), resolutions, strict=True)
-                )
+    def scales(self, coarsest_mpp: float, tiles: Tiles | None = None) -> tuple[Scale, ...]:
+        """The finest reading that the cohort's coarsest image supports, of those that suit the encoder."""
+        readings, mpp = _readings(tiles), max(coarsest_mpp, self.finest_mpp)
+        for scales in readings:
+            if mpp <= scales[-1].read_mpp * COARSENESS_ALLOWED:
+                return scales
         raise GliomaError(
-            f"Training needs {_RESOLUTIONS[-1][-1]} µm/px or finer, not {max(coarsest_mpp, self.finest_mpp):.3g}. "
+            f"Training needs {readings[-1][-1].read_mpp:g} µm/px or finer with this encoder, not {mpp:.3g}. "
             "Leave the coarser images out."
         )
+
+
+def _readings(tiles: Tiles | None) -> list[tuple[Scale, ...]]:
+    if tiles:
+        return [
+            tuple(Scale(name=name, field_um=n * mpp * pixels, read_mpp=n * mpp) for name, n in _TILE_SCALES.items())
+            for mpp, pixels in ([(tiles.mpp, tiles.pixels)] if tiles.mpp else _TILE_READINGS)
+        ]
+    return [
+        tuple(
+            Scale(name=name, field_um=field, read_mpp=mpp)
+            for (name, field), mpp in zip(_FIELDS_UM.items(), resolutions, strict=True)
+        )
+        for resolutions in _RESOLUTIONS
+    ]
 
 
 def read_recipe(path: Path | None, options: Mapping[str, object]) -> Recipe:

@@ -9,13 +9,14 @@ from pathlib import Path
 from napari_glioma.analysis.cache import MOST_BYTES
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import cache_folder, prune
-from napari_glioma.core.progress import Progress, silent
+from napari_glioma.core.progress import Notify, Progress, silent, unheard
 from napari_glioma.inference.backend import Backend
 from napari_glioma.inference.choice import backend_for
 from napari_glioma.inference.cluster import on_cluster
 from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.graph import Layout
 from napari_glioma.training.cohort import Image
+from napari_glioma.training.forecast import forecast
 from napari_glioma.training.views import View, views_of, write_views
 
 _REGION_BYTES = 2**22
@@ -28,6 +29,7 @@ class Compute:
     precision: str = "auto"
     scheduler: str | None = None
     progress: Progress = silent
+    notify: Notify = unheard
 
 
 def encode_cohort(
@@ -40,6 +42,8 @@ def encode_cohort(
     missing = [(image, each) for image, each in zip(images, views, strict=True) if not all(v.is_final() for v in each)]
     if missing:
         prune(root, MOST_BYTES, keep={each[0].path.parent for each in views})
+    if missing and encoder.card.tiles and not compute.scheduler:
+        compute.notify(forecast(missing, layout, backend, compute.progress))
     outcomes: Iterator[Exception | None]
     if compute.scheduler:
         work = partial(_on_worker, layout=layout, encoder=encoder, precision=compute.precision)

@@ -9,6 +9,7 @@ from typing import Any
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.model import Model
 from napari_glioma.model.folder import CARD, fold_folder, save_encoder, save_model
+from napari_glioma.model.published import published_as
 from napari_glioma.training.calibrating import calibrated
 from napari_glioma.training.cohort import Cohort, Image
 from napari_glioma.training.evaluation import require_columns, write_evaluation, write_patients
@@ -45,6 +46,9 @@ def train(
     """
     require_room(out)
     require_columns(cohort, by)
+    if published := published_as(recipe.encoder):
+        recipe = recipe.model_copy(update={"notes": {"encoder": published.terms} | recipe.notes})
+        compute.notify(published.terms)
     fits = Fits(cohort, gliomas, others, recipe, compute, out)
     folds = sorted(set(fits.folds))
 

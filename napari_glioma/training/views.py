@@ -75,7 +75,7 @@ def write_views(image: Image, views: Sequence[View], layout: Layout, backend: Ba
     """Encode the views that are not there yet. `spread` is a `map`, which may share a slide's blocks among threads."""
     claim(views[0].path.parent)
     with open_slide(image.path, image.mpp) as slide:
-        tiling = _within_marks(tile(slide, layout, silent), image.marks)
+        tiling = within_marks(tile(slide, layout, silent), image.marks)
         for index, view in enumerate(views):
             if view.is_final():
                 continue
@@ -89,7 +89,7 @@ def write_views(image: Image, views: Sequence[View], layout: Layout, backend: Ba
                 view.doubt.unlink(missing_ok=True)
 
 
-def _within_marks(tiling: Tiling, marks: Marks) -> Tiling:
+def within_marks(tiling: Tiling, marks: Marks) -> Tiling:
     fields = tiling.fields(-1, np.argwhere(tiling.expected))
     tumour = fields.within(marks.tumour)
     kept = (tumour | ~tumour.any()) & ~fields.within(marks.left_out)
