@@ -101,6 +101,7 @@ class SlideExport:
         self.row |= {"mpp": slide.mpp if slide else self.entry.mpp, "folder": self.folder.name}
         if slide:
             self._draw(slide, analysis, reviews)
+            self.cohort_row = self._cohort_row(slide, reviews)
         bare = [replace(each, rois={}, frames={}) for each in reviews]  # A long study must not hold every outline.
         self.opinions = Opinions(analysis.tasks, analysis.prediction, bare) if analysis else Opinions((), None, bare)
         self.listed = ExportedSlide(
@@ -160,14 +161,20 @@ class SlideExport:
                 export_report(
                     self.folder / REPORT, slide, shown, annotations, review.conclusion, reviews=reviews, case=self.case
                 )
-            if review.signed_off and not self.cohort_row and (known := labels(reviews)):
-                self.cohort_row = known | {
-                    "slide": _from(self.folder.parent, slide.path),
-                    "patient": self.case or self.folder.name,
-                    "mpp": slide.mpp if slide.mpp_given else None,
-                    "regions": f"{self.folder.name}/{path.name}",
-                    "site": self.entry.site,
-                }
+
+    def _cohort_row(self, slide: Slide, reviews: list[Findings]) -> Cells | None:
+        """The regions are those of the reader who marked most, of those who signed off."""
+        if not (known := labels(reviews)):
+            return None
+        signed = [number for number, review in enumerate(reviews) if review.signed_off]
+        fullest = max(signed, key=lambda number: sum(bool(roi.tissue_type) for roi in reviews[number].rois.values()))
+        return known | {
+            "slide": _from(self.folder.parent, slide.path),
+            "patient": self.case or self.folder.name,
+            "site": self.entry.site,
+            "mpp": slide.mpp if slide.mpp_given else None,
+            "regions": f"{self.folder.name}/{_numbered('regions', fullest, '.geojson')}",
+        }
 
     def _examined(self, model_fingerprint: str) -> Examined:
         if self._slide is None:

@@ -17,7 +17,7 @@ STUDY_COLUMNS = (
     *("slide", "case", "status", "model_headline", "model_call"),
     *("reviewer", "reviewed", "diagnosis", "grade", "agreement", "conclusion", "regions"),
 )
-COHORT_COLUMNS = ("slide", "patient", "mpp", "subtype", "molecular", "regions")
+COHORT_COLUMNS = ("slide", "patient", "site", "mpp", "subtype", "molecular", "regions")
 
 
 def model_cells(analysis: Analysis | None) -> Cells:
