@@ -1,7 +1,7 @@
 """The colours of the maps, the same in the viewer and in every export.
 
-None is pink or purple, so none is mistaken for H&E. Ramps grow steadily lighter and classes come from Okabe and Ito's
-set, so both hold for colour-blind readers.
+None is mistaken for H&E, and the model's classes share no colour with regions or suggestions. Ramps change steadily
+in lightness and classes differ in lightness as well as in hue, which helps colour-blind readers.
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ ATTENTION = _ramp("0b2447", "14507a", "1b7f86", "35ad75", "9bd345", "fde725")
 PROBABILITY = _ramp("00224e", "35456c", "666970", "948e77", "c8b866", "fee838")
 UNCERTAINTY = _ramp("1a1a1a", "5c3310", "a35a00", "e69f00", "fff2b3")
 SIMILARITY = _ramp("06202e", "0b4f6c", "0f8ba6", "4fcfd6", "e0fff7")
+CELLULARITY = _ramp("f0f9e8", "a8ddb5", "43a2ca", "08589e", "081d58")
 
 UNFAMILIAR = "#404040"
 UNREADABLE = "#e69f00"
@@ -38,7 +39,11 @@ USES = {
 }
 TISSUE = "#009e73"
 
-_CLASSES = ("#56b4e9", "#f0e442", "#0072b2", "#009e73", "#d55e00", "#7fbf00", "#7a4a00", "#004949", "#0000cd")
+LOOKED_AT = ("#1a1a1a", "#56b4e9", "#e0fff7")
+"""Not yet, at low power, and at high power."""
+FRAME, FRAME_EDGE, NUCLEUS = "#ffffff", "#000000", "#00ff40"
+
+_CLASSES = ("#00ffaa", "#8888ff", "#ffaa88", "#446600", "#880022", "#000033", "#999966", "#ff2255", "#008899")
 
 
 def shade(values: NDArray, ramp: Ramp) -> NDArray[np.float64]:

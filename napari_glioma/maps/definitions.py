@@ -13,6 +13,8 @@ from napari_glioma.maps.layer import Gradient, Legend, MapLayer
 from napari_glioma.result import Analysis, Attention, ClassMap, Maps, Use, ranks
 
 NO_CALL_NOTE = "This slide has no call, so these colours are no subtype."
+MOST_NUCLEI_PER_MM2 = 10_000
+"""The top of the cellularity scale. It is the same on every slide, so that slides can be compared."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +64,24 @@ def draw(source: MapSource, choice: MapChoice) -> MapLayer:
 
 
 def main_maps(analysis: Analysis) -> list[MapLayer]:
-    """The maps that sum up `analysis`: the tissue used, each task's classes if it has a call, and the attention."""
+    """The maps that sum up `analysis`: tissue used, each task's classes if it has a call, attention, nuclei."""
     source = MapSource.of(analysis)
     choices = [
         MapChoice("use"),
         *(MapChoice("predictions", task=task) for task in range(len(analysis.tasks)) if source.called),
         *(MapChoice("attention", scale) for scale in range(len(analysis.maps.attention))),
+        *[MapChoice("cellularity")] * MAPS["cellularity"].available(source),
     ]
     return [draw(source, choice) for choice in choices]
+
+
+def cellularity(maps: Maps) -> NDArray[np.float32]:
+    """(n,): nuclei per mm² of tissue in each finest field. It is NaN where the tissue is not usable, or is a sliver."""
+    assert maps.nuclei is not None
+    tissue_mm2 = (
+        np.where(maps.usable & (maps.tissue >= 0.25), maps.tissue, np.nan) * maps.finest.scale.field_um**2 / 1e6
+    )
+    return (maps.nuclei / tissue_mm2).astype(np.float32)
 
 
 def head_name(head: int | None) -> str:
@@ -108,6 +120,12 @@ def _predictions(source: MapSource, choice: MapChoice) -> MapLayer:
         values = probabilities[:, task.classes.index(choice.class_name)]
         legend = Legend(Gradient("0", colours.PROBABILITY, "1"), note=note)
     return MapLayer(title, maps.finest, np.where(maps.voting if source.called else maps.usable, values, np.nan), legend)
+
+
+def _cellularity(source: MapSource, choice: MapChoice) -> MapLayer:
+    legend = Legend(Gradient("0", colours.CELLULARITY, f"{MOST_NUCLEI_PER_MM2:,} or more"))
+    values = np.minimum(cellularity(source.maps) / MOST_NUCLEI_PER_MM2, 1)
+    return MapLayer("Cellularity: nuclei per mm²", source.maps.finest, values, legend)
 
 
 def _use(source: MapSource, choice: MapChoice) -> MapLayer:
@@ -156,18 +174,27 @@ def _on_attended_tissue(maps: Maps, attention: Attention, values: NDArray) -> ND
 
 MAPS = {
     "attention": MapDefinition(
-        "Attention",
-        "Where the model looked hardest, at one scale and for one attention head or all.",
+        "Where it looked",
+        "Where the model looked hardest (attention), at one power and for one head or all.",
         _attention,
         ("scale", "head"),
         available=lambda source: True,
     ),
     "predictions": MapDefinition(
-        "Predictions", "What each field looks like on its own (instance predictions).", _predictions, ("task",)
+        "What it looks like", "What each field looks like on its own (instance predictions).", _predictions, ("task",)
+    ),
+    "cellularity": MapDefinition(
+        "Cellularity",
+        "Nuclei of every kind of cell, per mm² of tissue. It is no tumour percentage.",
+        _cellularity,
+        available=lambda source: source.maps.nuclei is not None,
     ),
     "use": MapDefinition("Tissue used", "Which tissue was used, and which was left out for what.", _use),
     "uncertainty": MapDefinition(
-        "Uncertainty", "How much the attention varies from pass to pass (dropout variance).", _uncertainty, ("scale",)
+        "Where it is unsure",
+        "How much the attention varies from pass to pass (dropout variance).",
+        _uncertainty,
+        ("scale",),
     ),
     "unreadable": MapDefinition(
         "Unreadable tissue",

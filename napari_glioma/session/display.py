@@ -1,4 +1,4 @@
-"""Which maps the user wants to see, and how."""
+"""Which maps the user wants to see, in which panes, and how."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,15 +12,29 @@ from napari_glioma.core.task import Task
 from napari_glioma.maps import MAPS, MapChoice, MapLayer, MapSource, draw
 from napari_glioma.result import Maps
 from napari_glioma.session.analyser import Analyser
+from napari_glioma.session.looked_at import LookedAt
 from napari_glioma.session.questions import Questions
 from napari_glioma.session.regions import Regions
+from napari_glioma.session.slides import Slides
 
-NO_MAP = "none"
+NO_MAP, LOOKED_AT, SECOND_SLIDE = "none", "looked at", "second slide"
+"""What a pane can show, besides the maps in `MAPS`."""
 UNREADABLE = "unreadable"
 """This map is not chosen: it shows by itself whenever there is such tissue."""
 CHOSEN = "chosen"
-LayerKey = str | MapChoice
-"""`CHOSEN`, `UNREADABLE`, or a pin."""
+OUTLINE_POWER = 15
+"""From here up a map is drawn as outlines, and the nuclei that were counted are marked."""
+
+
+@dataclass(frozen=True)
+class Pane:
+    """What a pane beside the first shows. Its task is the first pane's."""
+
+    name: str = NO_MAP
+    scale: int | None = None
+    """None is the first pane's."""
+    head: int | None = None
+    class_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,23 +49,27 @@ class Preferences:
     class_name: str | None = None
     opacity: float = 0.6
     hidden: bool = False
-    side_by_side: bool = False
-    pins: tuple[MapChoice, ...] = ()
+    panes: tuple[Pane, ...] = ()
+    """Those beside the first, which the fields above describe."""
 
 
 class Display:
     changed = Signal()
     faded = Signal()
-    """Only the opacity has changed."""
+    """Only the opacity has changed, or whether maps are outlines."""
 
-    def __init__(self, regions: Regions, analyser: Analyser, questions: Questions) -> None:
+    def __init__(
+        self, slides: Slides, regions: Regions, analyser: Analyser, questions: Questions, looked_at: LookedAt
+    ) -> None:
         self.preferences = Preferences()
-        self._regions, self._analyser, self._questions = regions, analyser, questions
+        self._slides, self._regions, self._analyser = slides, regions, analyser
+        self._questions, self._looked_at = questions, looked_at
         self._magnification = 1.0
         self._under_review: shapely.Geometry | None = None
         regions.changed.connect(self._on_regions)
         analyser.changed.connect(self._on_analysis)
         questions.mapped.connect(self._show_answer)
+        looked_at.changed.connect(self.changed.emit)
 
     @property
     def source(self) -> MapSource | None:
@@ -70,7 +88,7 @@ class Display:
         """The maps that can be chosen."""
         source = self.source
         available = [name for name, each in MAPS.items() if source and each.available(source) and name != UNREADABLE]
-        return [*(available or ["attention"]), NO_MAP]
+        return [*(available or ["attention"]), *[LOOKED_AT] * bool(self._slides.spacing), NO_MAP]
 
     @property
     def task(self) -> Task | None:
@@ -79,38 +97,53 @@ class Display:
 
     @property
     def choice(self) -> MapChoice:
-        wanted, maps, task, result = self.preferences, self.maps, self.task, self._analyser.result
+        """The first pane's map."""
+        wanted = self.preferences
+        name = wanted.name if wanted.name in self.names else "attention"
+        return self.choice_in(Pane(name, None, wanted.head, wanted.class_name))
+
+    def choice_in(self, pane: Pane) -> MapChoice:
+        """The nearest that the analysis has. A pane whose map is lacking shows plain H&E."""
+        maps, task, result = self.maps, self.task, self._analyser.result
         return MapChoice(
-            wanted.name if wanted.name in self.names else "attention",
-            self._scale(maps) if maps else 0,
-            wanted.head if maps and wanted.head is not None and wanted.head < maps.heads else None,
+            pane.name if pane.name in self.names else NO_MAP,
+            self._scale(maps, pane.scale) if maps else 0,
+            pane.head if maps and pane.head is not None and pane.head < maps.heads else None,
             result.tasks.index(task) if result and task else 0,
-            wanted.class_name if task and wanted.class_name in task.classes else None,
+            pane.class_name if task and pane.class_name in task.classes else None,
         )
+
+    @property
+    def at_high_power(self) -> bool:
+        return self._magnification >= OUTLINE_POWER
+
+    @property
+    def outlined(self) -> bool:
+        """Whether maps are only outlines, so that H&E keeps its colours. An opaque map stays as it is."""
+        return self.at_high_power and self.preferences.opacity < 1
 
     @property
     def opacity(self) -> float:
         """A map that is not opaque thins out from 5x up, where the cells beneath it start to matter."""
-        return self.preferences.opacity ** float(np.interp(np.log2(self._magnification / 5), (0, 1), (1, 3)))
+        thinning = float(np.interp(np.log2(self._magnification / 5), (0, 1), (1, 2)))
+        return 0 if self.outlined else self.preferences.opacity**thinning
 
-    @property
-    def pin(self) -> MapChoice:
-        """The pin that would hold the attention that is chosen now."""
-        return MapChoice("attention", self.choice.scale, self.choice.head)
-
-    def layers(self) -> dict[LayerKey, MapLayer]:
-        """The maps to lay over the slide. They leave out the suggestion under review, so that it can be judged."""
-        source, choice, pins = self.source, self.choice, self.preferences.pins
-        if source is None or self.preferences.hidden:
+    def layers(self, pane: Pane | None = None) -> dict[str, MapLayer]:
+        """The maps to lay over the slide in a pane, by default the first, as `CHOSEN` and `UNREADABLE`."""
+        source, choice = self.source, self.choice_in(pane) if pane else self.choice
+        if self.preferences.hidden or (pane and choice.name == NO_MAP):
             return {}
-        scales, heads = len(source.maps.attention), source.maps.heads
-        drawn = {pin: draw(source, pin) for pin in pins if pin.scale < scales and (pin.head or 0) < heads}
-        layers: dict[LayerKey, MapLayer] = {pin: replace(it, title=f"Pinned: {it.title}") for pin, it in drawn.items()}
-        if choice.name != NO_MAP and not (choice.name == "attention" and self.pin in pins):
-            layers[CHOSEN] = draw(source, choice)
-        if MAPS[UNREADABLE].available(source) and choice.name != "use":
+        layers = {}
+        if choice.name == LOOKED_AT and (looked_at := self._looked_at.layer()):
+            layers[CHOSEN] = looked_at
+        if source and choice.name in MAPS:
+            # The suggestion under review is left bare, so that it can be judged.
+            layers[CHOSEN] = _without(draw(source, choice), self._under_review)
+            if self._analyser.analysis is None:  # What the user has left out goes now, not once the model answers.
+                layers[CHOSEN] = _without(layers[CHOSEN], self._analyser.marks.left_out)
+        if source and MAPS[UNREADABLE].available(source) and choice.name != "use":
             layers[UNREADABLE] = draw(source, MapChoice(UNREADABLE))
-        return {key: _without(layer, self._under_review) for key, layer in layers.items()}
+        return {key: layer for key, layer in layers.items() if all(layer.fields.shape)}
 
     def choose(self, **changes: Any) -> None:
         """Change some preferences. Asking for a map brings back the overlays."""
@@ -120,22 +153,18 @@ class Display:
             self.preferences = preferences
             self.changed.emit()
 
-    def toggle_pin(self, pin: MapChoice | None = None) -> None:
-        pin, pins = pin or self.pin, self.preferences.pins
-        self.choose(pins=tuple(each for each in pins if each != pin) if pin in pins else (*pins, pin))
-
     def follow(self, magnification: float) -> None:
         """Take note of the objective power at which the slide is seen."""
-        choice, opacity = self.choice, self.opacity
+        choice, look = self.choice, (self.opacity, self.at_high_power)
         self._magnification = magnification
         if self.choice != choice:
             self.changed.emit()
-        elif self.opacity != opacity:
+        elif (self.opacity, self.at_high_power) != look:
             self.faded.emit()
 
-    def _scale(self, maps: Maps) -> int:
-        if self.preferences.scale is not None:
-            return self.preferences.scale % len(maps.attention)
+    def _scale(self, maps: Maps, wanted: int | None) -> int:
+        if (scale := self.preferences.scale if wanted is None else wanted) is not None:
+            return scale % len(maps.attention)
         powers = np.array([objective_for(each.fields.scale.field_um) for each in maps.attention])
         return int(np.abs(np.log(powers / self._magnification)).argmin())
 
@@ -159,6 +188,6 @@ class Display:
 
 
 def _without(layer: MapLayer, region: shapely.Geometry | None) -> MapLayer:
-    if region is None:
+    if not region:
         return layer
     return replace(layer, values=np.where(layer.fields.within(region), np.nan, layer.values))

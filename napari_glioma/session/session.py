@@ -8,13 +8,18 @@ from napari_glioma.rois import is_annotation_file
 from napari_glioma.session.analyser import Analyser
 from napari_glioma.session.case import Case
 from napari_glioma.session.conclusion import Conclusion
+from napari_glioma.session.counting import Counting
 from napari_glioma.session.display import Display
 from napari_glioma.session.exports import Exports
+from napari_glioma.session.layouts import Layouts
+from napari_glioma.session.looked_at import LookedAt
 from napari_glioma.session.notices import Notices
 from napari_glioma.session.opinions import Opinions
 from napari_glioma.session.questions import Questions
 from napari_glioma.session.reading_ahead import ReadingAhead
+from napari_glioma.session.region_nuclei import RegionNuclei
 from napari_glioma.session.regions import Regions
+from napari_glioma.session.second_slide import SecondSlide
 from napari_glioma.session.slides import Slides, Then
 from napari_glioma.session.stored_reviews import StoredReviews
 from napari_glioma.session.study_files import StudyFiles
@@ -40,13 +45,18 @@ class Session:
         self.questions = Questions(runner, notices, slides, regions, analyser)
         self.suggestions = Suggestions(runner, notices, slides, regions, analyser)
         self.case = Case(runner, notices, slides, analyser)
-        self.display = Display(regions, analyser, self.questions)
         self.worklist = worklist = Worklist(runner, notices, slides, analyser)
         self.reading_ahead = ReadingAhead(runner, slides, analyser, worklist)
         self.opinions = Opinions(runner, notices, slides, analyser, worklist)
         self.study_files = StudyFiles(runner, notices, slides, analyser, worklist)
         self.thumbnails = Thumbnails(runner)
         self.exports = Exports(runner, notices, slides, analyser, worklist)
+        self.nuclei = RegionNuclei(runner, notices, slides, regions)
+        self.counting = Counting(notices, slides, analyser)
+        self.looked_at = LookedAt(runner, notices, slides)
+        self.second_slide = SecondSlide(runner, notices, slides)
+        self.display = Display(slides, regions, analyser, self.questions, self.looked_at)
+        self.layouts = Layouts(self.display, self.second_slide)
 
     def open_files(self, paths: list[Path], already_open: tuple[Slide, ...] = ()) -> None:
         """Open the slides, folders and tables among `paths`, and import the annotation files into the one slide."""

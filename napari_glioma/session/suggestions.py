@@ -3,8 +3,9 @@
 from psygnal import Signal
 
 from napari_glioma.review import Suggestion, suggest
-from napari_glioma.rois import Roi
+from napari_glioma.rois import Roi, stable_id
 from napari_glioma.session.analyser import Analyser
+from napari_glioma.session.counting import most_cellular
 from napari_glioma.session.notices import Notices
 from napari_glioma.session.regions import Regions
 from napari_glioma.session.slides import Slides
@@ -12,6 +13,7 @@ from napari_glioma.session.tasks import Request, TaskRunner
 from napari_glioma.slide import Pixels
 
 PICTURE_PIXELS = 128
+BEST_AREA = "Best area for molecular testing"
 
 
 class Suggestions:
@@ -23,7 +25,7 @@ class Suggestions:
     ) -> None:
         self.all: list[Suggestion] = []
         self.pictures: dict[str, Pixels] = {}
-        self._slides, self._regions, self._analyser = slides, regions, analyser
+        self._notices, self._slides, self._regions, self._analyser = notices, slides, regions, analyser
         self._basis: tuple[object, ...] = ()
         self._suggesting, self._picturing = (runner.job(notices.warn) for _ in range(2))
         slides.changed.connect(self._forget, priority=3)
@@ -34,6 +36,12 @@ class Suggestions:
         review = self._slides.review
         rois = [review.get(each.roi.id) for each in self.all] if review else []
         return [roi for roi in rois if roi and roi.status == "suggested"]
+
+    @property
+    def shown(self) -> list[Roi]:
+        """Those to draw. Suggestions of different sizes overlap, so the one under review stands alone."""
+        selected = self._regions.selected
+        return [selected] if selected and selected.status != "confirmed" else self.undecided
 
     @property
     def position(self) -> int | None:
@@ -51,6 +59,20 @@ class Suggestions:
             self.visit((self.position + by) % len(self.all))
         elif not self._visit_undecided(0) and self.all:
             self.visit(0)
+
+    def add_best_area(self, mm2: float) -> None:
+        """Suggest the most cellular stretch of this size. Unless it is accepted, it goes when the marks change."""
+        analysis = self._analyser.analysis
+        found = most_cellular(analysis, mm2)
+        if isinstance(found, str):
+            self._notices.inform(found)
+            return
+        count = f"{float(f'{found.count:.2g}'):,.0f}"
+        reason = f"{BEST_AREA}: {found.mm2:.2g} mm², about {count} nuclei of all kinds"
+        key = stable_id(analysis and analysis.provenance.slide_fingerprint, BEST_AREA, found.geometry.wkt)
+        roi = Roi.from_geometry(found.geometry, id=key, name=BEST_AREA, status="suggested", reason=reason)
+        self._offer([Suggestion(roi, 5), *(each for each in self.all if each.roi.name != BEST_AREA)])
+        self.visit(0)
 
     def accept(self) -> None:
         self._decide(status="confirmed")

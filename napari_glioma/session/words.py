@@ -1,7 +1,10 @@
 """Regions, fields and answers in plain words."""
 
+import numpy as np
+
 from napari_glioma.core.task import Task
 from napari_glioma.core.wording import percent
+from napari_glioma.maps import cellularity
 from napari_glioma.result import Maps, Prediction, Use
 from napari_glioma.result.statements import headline
 from napari_glioma.rois import Roi
@@ -40,6 +43,13 @@ def title(roi: Roi) -> str:
     return " · ".join(filter(None, (roi.class_name, roi.name))) or ("Ruler" if roi.kind == "line" else "No class")
 
 
+def label(roi: Roi, spacing: tuple[float, float] | None) -> str:
+    """What is written beside it on the slide."""
+    if roi.status != "confirmed":
+        return roi.status.capitalize() if roi.status == "rejected" else "?"
+    return size(roi, spacing) if roi.kind == "line" else roi.class_name or roi.name or "Point" * (roi.kind == "point")
+
+
 def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
@@ -53,7 +63,7 @@ def region_answers(session: Session) -> str:
     if is_left_out(roi):
         return f"No call: you classed this as {roi.tissue_type}, so it is left out of the slide's call."
     if slide_call and slide_call.status != "called":
-        return "No call: a region gets none when the slide as a whole has none."
+        return "No call: a region gets none when the slide as a whole has none. The reason is under Result."
     if isinstance(answers, str) or not (answers and task):
         return answers if isinstance(answers, str) else ""
     return f"Alone: {_answer(task, answers.alone)}\nWithout it: {_answer(task, answers.without)}"
@@ -71,6 +81,8 @@ def field_under_pointer(session: Session, x: float, y: float) -> str:
     lines = []
     if index < len(maps.finest) and maps.attention[-1].attended[index]:
         lines.append(_attention_rank(maps, choice.scale, choice.head, x, y))
+    if index < len(maps.finest) and maps.nuclei is not None and not np.isnan(density := cellularity(maps)[index]):
+        lines.append(f"About {round(density, -2):,.0f} nuclei per mm²")
     if (use := Use(uses[index])) is not Use.VOTES:
         lines.append(f"Left out: {use.label}")
     elif task and slide_call and slide_call.status == "called":

@@ -1,4 +1,4 @@
-"""The dock's hold on a napari viewer. Every private name of napari's that we use is in this file."""
+"""The dock's hold on a napari viewer. Every private name of napari's that we use is here or in `turning.py`."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -88,18 +88,19 @@ class NapariAdapter:
             if others := [name for name in filenames if name not in ours]:
                 open_in_napari(others, stack, choose_plugin, **options)
 
-        self._replace(qt_viewer, "_qt_open", route)
+        self.replace(qt_viewer, "_qt_open", route)
 
         # This button, and the method behind the File menu's entry, allocate a label for every pixel of the slide.
         qt_viewer.layerButtons.newLabelsButton.hide()
         self.undo.callback(qt_viewer.layerButtons.newLabelsButton.show)
-        self._replace(
+        self.replace(
             viewer, "_new_labels", lambda: show_info("A slide is too large to paint on. Draw regions instead.")
         )
         for event in (viewer.dims.events.ndisplay, viewer.dims.events.order):
             self.on(event, self.timer(0, self._lie_flat).start)
 
-    def _replace(self, owner: object, method: str, replacement: Callable) -> None:
+    def replace(self, owner: object, method: str, replacement: Callable) -> None:
+        """Until the dock closes."""
         vars(owner)[method] = replacement
         self.undo.callback(vars(owner).pop, method)
 

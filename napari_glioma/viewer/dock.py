@@ -6,7 +6,7 @@ from pathlib import Path
 import napari
 from napari.utils.notifications import show_info, show_warning
 from qtpy.QtCore import QEvent, QObject, QSize
-from qtpy.QtGui import QDragEnterEvent, QDropEvent
+from qtpy.QtGui import QDragEnterEvent, QDropEvent, QResizeEvent
 from qtpy.QtWidgets import QApplication, QMessageBox, QSizePolicy, QWidget
 
 from napari_glioma.inference.worker import Worker
@@ -26,6 +26,8 @@ from napari_glioma.viewer.panels.result_panel import ResultPanel
 from napari_glioma.viewer.panels.slide_panel import SlidePanel
 
 WIDTH = 400
+LIST_HEIGHT, FULL_HEIGHT = 96, 680
+"""The lists of regions are this high until the dock is that high."""
 
 
 class GliomaDock(QWidget):
@@ -40,7 +42,7 @@ class GliomaDock(QWidget):
         self.notices = NoticesPanel(session)
         self.slide = SlidePanel(session, self.show_keys)
         self.result = ResultPanel(session)
-        self.maps = MapsPanel(session)
+        self.maps = MapsPanel(session, self.canvas)
         self.regions = RegionsPanel(session, self.canvas)
         self.export = ExportPanel(session)
         keys = key_map(self)
@@ -48,8 +50,10 @@ class GliomaDock(QWidget):
         self._shortcuts = Shortcuts(self, keys, text_boxes=(self.export.conclusion, self.regions.editor.note))
         adopt_opened_layers(adapter, self.canvas.layers, session)
 
-        sections = widgets.column(self.slide, self.result, self.maps, self.regions, self.export, spacing=6)
-        sections.setStretch(3, 1)
+        # Only the result's text gives up room, to notices and progress, so the buttons below it never move.
+        parts = (self.slide, self.result, self.slide.progress, self.maps, self.regions, self.export)
+        sections = widgets.column(*parts, spacing=4)
+        sections.setStretch(1, 1)
         self.sections = widgets.Tall(sections)
         layout = widgets.column(self.notices, self.sections, spacing=0)
         layout.setContentsMargins(2, 0, 4, 0)
@@ -68,6 +72,10 @@ class GliomaDock(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 600)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        """The lists of regions get all that a tall screen has to spare."""
+        self.regions.tabs.setFixedHeight(LIST_HEIGHT + max(self.height() - FULL_HEIGHT, 0))
 
     def show_keys(self) -> None:
         self.keys.present()

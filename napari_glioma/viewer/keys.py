@@ -40,7 +40,7 @@ class Keys:
 def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
     slides, suggestions, questions = dock.session.slides, dock.session.suggestions, dock.session.questions
     camera, regions, maps, editor = dock.canvas.camera, dock.canvas.regions, dock.maps, dock.regions.editor
-    slider = maps.opacity
+    slider, canvas, layouts = maps.opacity, dock.canvas, dock.session.layouts
 
     def one(key: str, purpose: str, action: Callable[[], object], *also: str) -> Keys:
         return Keys(key, purpose, dict.fromkeys((key, *also), action))
@@ -62,13 +62,21 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
             one("F", "Fit the slide", camera.fit),
             pair("- and +", "Lower or higher power", camera.step, ["-"], ["+", "="]),
             Keys("Arrows", "Pan by half a screen", {key: partial(camera.pan, *way) for key, way in arrows.items()}),
+            pair(
+                "Shift+Left and Right",
+                "Rotate by 15°",
+                lambda by: camera.turn(15 * by),
+                ["Shift+Left"],
+                ["Shift+Right"],
+            ),
         ],
         "Maps": [
             one("M", "Next map", maps.kinds.step),
-            one("S", "Next scale", maps.scales.step),
+            one("S", "Next power of the map", maps.scales.step),
             one("D", "Next head, or next class", maps.next_detail),
             one("G", "Every head at every scale", maps.contact_sheet.present),
-            one("C", "Side by side with plain H&E", maps.toggle_side_by_side),
+            one("C", "Side by side with plain H&E", layouts.toggle_plain),
+            one("Y", "Next layout of panes", layouts.step),
             one("H", "Hide every overlay", maps.toggle_hidden),
             pair(
                 "[ and ]", "Fainter or stronger map", lambda by: slider.setValue(slider.value() + 10 * by), ["["], ["]"]
@@ -85,6 +93,12 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
             one("Q", "Find similar tissue", questions.find_similar),
             one("Shift+Q", "Map your classes", questions.map_classes),
         ],
+        "Counting": [
+            one("Shift+N", "Count the nuclei of a large region", dock.session.nuclei.count),
+            one("I", "Tally one at the pointer", canvas.tally),
+            one("Shift+I", "Take back the tally at the pointer", canvas.take_back_tally),
+            pair("J and Shift+J", "Next field of the frame, or back", canvas.step_field, ["Shift+J"], ["J"]),
+        ],
         "Drawing": [
             *(one(key, purpose, partial(regions.use, tool)) for tool, (key, _, purpose) in TOOLS.items()),
             one("Delete", "Delete the selected region", regions.delete, "Backspace"),
@@ -94,6 +108,7 @@ def key_map(dock: "GliomaDock") -> dict[str, list[Keys]]:
         "Export": [
             one("Ctrl+E", "Save the regions for QuPath", dock.export.regions),
             one("Ctrl+P", "Save the report", dock.export.report),
+            one("Ctrl+Shift+F", "Copy the view as a figure", maps.view_window.copy_figure),
             one("?", "List the keys", dock.show_keys),
         ],
     }

@@ -87,7 +87,7 @@ class Driver:
 
     def on_screen(self, x, y):
         """A place on the slide, in the canvas's pixels."""
-        return (np.array((x, y)) - self.camera.viewport[:2]) / self.camera.pixel
+        return self.camera.view.on_screen((x, y))
 
     def mouse(self, kind, place, button, buttons):
         canvas, at = self.dock.adapter.canvas, QPoint(*np.rint(self.on_screen(*place)).astype(int).tolist())

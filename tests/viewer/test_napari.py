@@ -231,7 +231,7 @@ def test_closing_the_dock_or_the_window_loses_no_review_and_no_export(new_viewer
     models.may_finish.clear()
     models.stopped.clear()
     desk.dock.slide.analyse()
-    desk.display.choose(side_by_side=True)
+    desk.session.layouts.use("plain")
     until(lambda: desk.session.runner.reporting.status.stage.startswith("Reading"))
     desk.session.exports.pictures(tmp_path / "pictures", 5)
     close(viewer)

@@ -89,26 +89,3 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     desk.viewer.canvas.background_color_override = None
     desk.viewer.canvas.overlays.scale_bar.visible = True
     desk.canvas.regions.suggestions.opacity = 1
-
-
-def test_the_plain_view_shows_the_same_tissue_and_either_view_leads(analysed):
-    desk = analysed
-    desk.camera.magnify(10)
-    desk.press("C")
-    view = desk.canvas.side_by_side.view
-    turn(0.2)
-    assert desk.camera.power == pytest.approx(10)
-    view.viewer.scene.camera.center = (0, 700, 900)
-    assert desk.camera.centre == pytest.approx((900, 700))
-    desk.camera.magnify(20)
-
-    def plain():
-        view.screenshot(flash=False)
-        return view.screenshot(flash=False)[:400, :400, :3].astype(int)
-
-    assert np.abs(plain() - desk.screenshot()[:400, :400]).mean() > 3
-    desk.press("H")
-    assert np.abs(plain() - desk.screenshot()[:400, :400]).mean() < 3
-    desk.press("C")
-    assert view.isHidden()
-    assert desk.camera.power == pytest.approx(20)

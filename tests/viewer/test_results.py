@@ -76,12 +76,13 @@ def test_a_result_with_every_caution_fits_a_small_screen(desk, slides):
 def test_every_map_has_a_legend_and_hovering_reads_the_field(analysed):
     desk, maps = analysed, analysed.display.maps
     seen = set()
-    for _ in range(4):
+    for _ in range(6):
+        turn()
         [layer] = desk.canvas.maps.visible
         assert layer.title in desk.canvas.legend.text.text()
         seen.add(layer.title)
         desk.press("M")
-    assert len(seen) == 4
+    assert len(seen) == 6
     assert not desk.canvas.legend.isVisible()
 
     desk.display.choose(name="predictions", task="molecular", class_name="IDH-mutant")
@@ -95,23 +96,19 @@ def test_every_map_has_a_legend_and_hovering_reads_the_field(analysed):
     assert not desk.dock.result.spread_window.plot.pixmap().isNull()
 
 
-def test_attention_follows_the_zoom_and_can_be_pinned_or_picked_from_the_sheet(analysed):
+def test_attention_follows_the_zoom_and_can_be_picked_from_the_sheet(analysed):
     desk, panel = analysed, analysed.dock.maps
     desk.press("S")
     for power in (5, 10, 40):
         desk.click(desk.canvas.overview.powers[power])
         until(lambda power=power: desk.maps[0].startswith(f"Attention, {power}x"))
-    desk.click(panel.pin)
     desk.press("G")
     assert len(panel.contact_sheet.cells) == 3 * 5
     assert f"Head 3: {desk.display.maps.attention[1].share(2):.0%}" in desk.text(panel.contact_sheet)
     desk.click(panel.contact_sheet.cells[1, 2])
-    assert set(desk.maps) == {"Attention, 10x (read at 4 µm/px), head 3", "Pinned: Attention, 40x (read at 2 µm/px)"}
-    layers = len(desk.viewer.layers)
+    assert desk.maps == ["Attention, 10x (read at 4 µm/px), head 3"]
     desk.click(panel.hide_all)
     assert [layer.name for layer in desk.viewer.layers if layer.visible] == ["Slide"]
-    desk.display.choose(pins=())
-    until(lambda: len(desk.viewer.layers) == layers - 1)
 
 
 def test_the_case_window_lists_and_combines_the_ticked_slides(desk, slides):

@@ -186,7 +186,7 @@ def test_a_polygon_in_the_making_survives_the_analysis_ending_and_the_next_slide
     for corner in [(1000, 200), (1600, 200)]:
         desk.drag(corner)
     desk.analyse()
-    desk.display.toggle_pin()
+    desk.display.choose(name="use")
     turn(0.5)
     for corner in [(1600, 800), (1000, 800)]:
         desk.drag(corner)
@@ -318,7 +318,7 @@ def test_the_overview_and_the_power_buttons_move_the_view(desk, slides):
     assert desk.camera.centre == pytest.approx((3072 / 4, 2048 / 2), abs=20)
     desk.press("-", "-")
     assert overview.power.text() == "10x"
-    before = desk.camera.viewport
+    before = desk.camera.view.bounds
     desk.press("Right")
     assert desk.camera.centre[0] == pytest.approx(before[2])
 

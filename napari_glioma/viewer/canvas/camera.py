@@ -5,7 +5,9 @@ from numpy.typing import ArrayLike, NDArray
 from psygnal import Signal
 
 from napari_glioma.session.slides import Slides
+from napari_glioma.session.viewport import Box, Point, Viewport, affine, turning
 from napari_glioma.viewer.adapter import NapariAdapter
+from napari_glioma.viewer.turning import Turning, flips
 
 POWERS = (5, 10, 20, 40)
 POWER_PER_ZOOM = 10 / 0.99
@@ -17,41 +19,58 @@ class Camera:
 
     def __init__(self, adapter: NapariAdapter, slides: Slides) -> None:
         self._slides, self._viewer, self._camera = slides, adapter.viewer, adapter.viewer.scene.camera
-        for event in (self._camera.events.zoom, self._camera.events.center, self._viewer.canvas.events.size):
+        self._turning = Turning(adapter)
+        events, viewer = self._camera.events, self._viewer
+        for event in (events.zoom, events.center, events.orientation, viewer.canvas.events.size):
+            adapter.on(event, self.moved.emit)
+        for event in (viewer.dims.events.order, viewer.dims.events.ndisplay, viewer.canvas.grid.events.enabled):
             adapter.on(event, self.moved.emit)
 
     @property
     def faces_the_slide(self) -> bool:
-        """In a napari of the user's own, they may have turned to 3-D, or to axes that are not the slide's."""
-        dims = self._viewer.dims
-        return sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1] and dims.ndisplay == 2
+        """In a napari of the user's own, they may have turned to 3-D, a grid, or axes that are not the slide's."""
+        dims, grid = self._viewer.dims, self._viewer.canvas.grid
+        return sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1] and dims.ndisplay == 2 and not grid.enabled
 
     @property
     def power(self) -> float | None:
         return self._camera.zoom * POWER_PER_ZOOM if self._slides.spacing else None
 
     @property
+    def angle(self) -> float:
+        """In degrees, clockwise."""
+        return self._turning.degrees
+
+    @property
     def pixel(self) -> NDArray[np.float64]:
-        """The width and height of a screen pixel, in slide pixels."""
+        """The size of a screen pixel, in slide pixels along x and y."""
         return 1 / (self._camera.zoom * self._spacing)
 
     @property
-    def centre(self) -> tuple[float, float]:
+    def centre(self) -> Point:
         x, y = self._xy(self._camera.center[1:]) / self._spacing
         return float(x), float(y)
 
     @property
-    def viewport(self) -> NDArray[np.float64]:
-        """Left, top, right and bottom."""
-        half = self.pixel * self._xy(self._viewer.canvas.size) / 2
-        return np.concatenate([self.centre - half, self.centre + half])
+    def view(self) -> Viewport:
+        """The first pane's."""
+        height, width = self._viewer.canvas.size
+        matrix = affine(self._camera.zoom * self._to_screen, self.centre, (width / 2, height / 2))
+        return Viewport(matrix, (width, height))
 
     @property
     def sees_all(self) -> bool:
-        slide, (left, top, right, bottom) = self._slides.slide, self.viewport
+        slide, (left, top, right, bottom) = self._slides.slide, self.view.bounds
         return slide is not None and max(left, top, slide.width - right, slide.height - bottom) <= 0
 
-    def on_slide(self, world: tuple[float, ...]) -> tuple[float, float]:
+    @property
+    def high_power_field(self) -> tuple[float, float]:
+        """The width and height, in slide pixels, of an upright box that shows whole at the highest power."""
+        size = np.abs(np.linalg.inv(self._to_screen)) @ self.view.size
+        width, height = 0.9 * size * self._zoom_to_fit(size) * POWER_PER_ZOOM / POWERS[-1]
+        return float(width), float(height)
+
+    def on_slide(self, world: tuple[float, ...]) -> Point:
         x, y = (world[-1], world[-2]) / self._spacing
         return float(x), float(y)
 
@@ -61,6 +80,20 @@ class Camera:
     def magnify(self, power: float) -> None:
         if self._slides.spacing:
             self._camera.zoom = power / POWER_PER_ZOOM
+
+    def turn_to(self, degrees: float) -> None:
+        self._turning.turn_to((degrees + 180) % 360 - 180)
+        self.moved.emit()
+
+    def turn(self, degrees: float) -> None:
+        self.turn_to(self.angle + degrees)
+
+    def move(self, source: ArrayLike, target: ArrayLike, factor: float = 1) -> None:
+        """Bring what shows at one place to another, and enlarge it. Both are in screen pixels from the middle."""
+        view = self.view
+        middle = np.divide(view.size, 2)
+        self.look_at(*view.moved(middle + source, middle + target, factor).on_slide(middle))
+        self._camera.zoom *= factor
 
     def step(self, by: int) -> None:
         """To the next power up or down, in steps of two."""
@@ -72,22 +105,26 @@ class Camera:
 
     def pan(self, right: int, down: int) -> None:
         """By half a screen."""
-        self.look_at(*(self.centre + (self.viewport[2:] - self.centre) * (right, down)))
+        self.move(np.multiply(self.view.size, (right / 2, down / 2)), (0, 0))
 
-    def frame(self, box: tuple[float, float, float, float], fill: float = 0.6) -> None:
+    def frame(self, box: Box, fill: float = 0.85) -> None:
         """Show a box, at no more than the highest power."""
         left, top, right, bottom = box
-        size = np.maximum((right - left, bottom - top), 1) * self._spacing
-        self._camera.zoom = min(fill * np.min(self._xy(self._viewer.canvas.size) / size), POWERS[-1] / POWER_PER_ZOOM)
+        zoom = fill * self._zoom_to_fit(np.maximum((right - left, bottom - top), 1))
+        self._camera.zoom = min(zoom, POWERS[-1] / POWER_PER_ZOOM)
         self.look_at((left + right) / 2, (top + bottom) / 2)
-
-    def visit(self, box: tuple[float, float, float, float], power: float) -> None:
-        self.frame(box)
-        self.magnify(power)
 
     def fit(self) -> None:
         if slide := self._slides.slide:
             self.frame((0, 0, slide.width, slide.height), fill=0.96)
+
+    def _zoom_to_fit(self, size: NDArray) -> float:
+        return float(np.min(self.view.size / (np.abs(self._to_screen) @ size)))
+
+    @property
+    def _to_screen(self) -> NDArray[np.float64]:
+        """(2, 2): from a step on the slide to one on the screen, at a zoom of 1."""
+        return turning(self.angle) @ flips(self._viewer) @ self._xy(np.diag(self._spacing))[::-1]
 
     def _xy(self, pair: ArrayLike) -> NDArray[np.float64]:
         """From the screen's (down, across) to the slide's (x, y), or back. With swapped axes they are the same."""

@@ -1,17 +1,32 @@
-"""Everything that one dock puts on the canvas."""
+"""Everything that one dock puts on the canvas and beside it."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from html import escape
 
+from qtpy.QtGui import QImage
+
+from napari_glioma.core.progress import Progress
+from napari_glioma.core.wording import ON_THEIR_WORD
 from napari_glioma.session.session import Session
+from napari_glioma.session.tone import Tone
 from napari_glioma.viewer.adapter import NapariAdapter
-from napari_glioma.viewer.canvas.camera import Camera
-from napari_glioma.viewer.canvas.legend import LegendBox, Readout
+from napari_glioma.viewer.canvas.camera import POWERS, Camera
+from napari_glioma.viewer.canvas.legend import LegendBox, Readout, describe
 from napari_glioma.viewer.canvas.map_layers import MapLayers
 from napari_glioma.viewer.canvas.overview import Overview
 from napari_glioma.viewer.canvas.own_layers import OwnLayers
 from napari_glioma.viewer.canvas.region_layers import RegionLayers
-from napari_glioma.viewer.canvas.side_by_side import SideBySide
 from napari_glioma.viewer.canvas.slide_layer import SlideLayer
+from napari_glioma.viewer.panes.figure import FigurePane, draw_figure
+from napari_glioma.viewer.panes.grid import PaneGrid
+from napari_glioma.viewer.panes.markup import TALLY_PIXELS, Markup
+from napari_glioma.viewer.panes.overlay import Overlay
+from napari_glioma.viewer.panes.shared import Shared
+
+LOOK_MILLISECONDS = 400
+"""A view counts as looked at once it has rested for this long."""
 
 
 class Canvas:
@@ -19,29 +34,81 @@ class Canvas:
         self._session = session
         self.layers = layers = OwnLayers(adapter)
         self.camera = camera = Camera(adapter, session.slides)
+        self.shared = shared = Shared(session, camera)
         self.slide = SlideLayer(adapter, layers, session.slides, camera)
         self.maps = MapLayers(adapter, layers, session)
         self.regions = RegionLayers(adapter, layers, session, camera)
-        self.side_by_side = SideBySide(adapter, session, camera)
-        self.overview = Overview(adapter, session.slides, camera)
-        self.legend = LegendBox(adapter, self.maps)
-        self.readout = Readout(adapter, layers, session, camera)
+        self.overlay = Overlay(adapter, shared, self.maps)
+        self.panes = PaneGrid(adapter, shared)
+        self.overview = Overview(adapter, session, camera)
+        self.legend = LegendBox(adapter)
+        self.readout = Readout(adapter, layers, session, shared)
         # napari moves its camera in the middle of drawing, which is no time to change the layers.
         self._settling = adapter.timer(30, self._on_settled)
-        camera.moved.connect(lambda: self._settling.start())
-        session.suggestions.visited.connect(lambda each: camera.visit(each.roi.geometry.bounds, each.magnification))
+        self._looking = adapter.timer(LOOK_MILLISECONDS, self._on_looked)
+        camera.moved.connect(self._on_moved)
+        layers.turned.connect(camera.turn)
+        shared.clicked.connect(self.regions.click)
+        shared.toned.connect(lambda: self.slide.set_tone(shared.tone))
+        self.maps.changed.connect(lambda: self.legend.show_maps(self.maps.visible))
+        session.suggestions.visited.connect(lambda each: camera.frame(each.roi.geometry.bounds))
+        session.counting.placed.connect(lambda frame: camera.frame(frame.bounds))
 
         # Adding a layer is slow, so ours are added one by one after the first slide's image, and not when they are due.
         self._to_add: list[Callable[[], object]] = [self.maps.attach, *self.regions.attachments]
         self._adding = adapter.timer(50, self._add_next_layer)
         session.slides.changed.connect(lambda: self._adding.start())
 
+    def tally(self) -> None:
+        self._session.display.choose(hidden=False)  # A tally that does not show would be made twice.
+        self._session.counting.tally(self.shared.pointer)
+
+    def take_back_tally(self) -> None:
+        self._session.counting.take_back(self.shared.pointer, 2 * TALLY_PIXELS * self.camera.pixel.max())
+
+    def step_field(self, by: int) -> None:
+        """To the next or the last field of the counting frame, at the highest power."""
+        if field := self._session.counting.step(by, self.camera.high_power_field):
+            self.camera.frame(field)
+            self.camera.magnify(POWERS[-1])
+            self._on_looked()
+
+    def figure(self, with_regions: bool) -> Callable[[Progress], QImage]:
+        """What draws the panes as they are now, in any thread."""
+        session, shared, view = self._session, self.shared, self.camera.view
+        section, slide = session.second_slide.section, session.slides.slide
+        assert slide
+        shown = [(slide, view, view, self.overlay.maps)]
+        shown += [
+            (section.slide if section and each.is_second else slide, each.own_view, each.view, each.maps)
+            for each in self.panes.shown
+        ]
+        panes = []
+        for pixels, own_view, linked_view, maps in shown:
+            scene = shared.scene(maps) if with_regions else replace(shared.scene(maps), markup=Markup())
+            # A file's name may identify the patient.
+            plain = "<b>H&amp;E</b>" if pixels is slide else "<b>Second slide</b>"
+            caption = "<br>".join(describe(each.layer, in_line=True) for each in maps) or plain
+            panes.append(FigurePane(pixels, own_view, scene, linked_view, caption))
+        notes = ["Brightness or contrast was changed."] * (shared.tone != Tone())
+        if any(pane.scene.maps for pane in panes) and (call := session.analyser.call):
+            notes += [ON_THEIR_WORD] * call.known_glioma + ["For research only."]
+        return partial(draw_figure, panes, shared.tone, escape(" ".join(notes)))
+
     def _add_next_layer(self) -> None:
         if self._to_add and self._session.slides.opened:
             self._to_add.pop(0)()
             self._adding.start()
 
+    def _on_moved(self) -> None:
+        self._settling.start()
+        self._looking.start()
+
     def _on_settled(self) -> None:
         self._session.analyser.focus = self.camera.centre
         if power := self.camera.power:
             self._session.display.follow(power)
+
+    def _on_looked(self) -> None:
+        if (power := self.camera.power) and self.camera.faces_the_slide and self.slide.layer.visible:
+            self._session.looked_at.note(self.camera.view.outline, power)

@@ -1,55 +1,51 @@
 """The legend of every map that is showing, and what the model made of the field under the pointer."""
 
+from collections.abc import Sequence
 from html import escape
-from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QLabel
+from qtpy.QtWidgets import QLabel, QWidget
 
 from napari_glioma.maps import MapLayer
 from napari_glioma.session import words
 from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.adapter import NapariAdapter
-from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.floating import Floating
-from napari_glioma.viewer.canvas.map_layers import MapLayers
 from napari_glioma.viewer.canvas.own_layers import OwnLayers
+from napari_glioma.viewer.panes.shared import Shared
 
 RAMP_STEPS = 24
 
 
 class LegendBox(Floating):
-    def __init__(self, adapter: NapariAdapter, maps: MapLayers) -> None:
-        text = QLabel()
+    def __init__(self, adapter: NapariAdapter, over: QWidget | None = None) -> None:
+        text, corner = QLabel(), Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft
         text.setTextFormat(Qt.TextFormat.RichText)
-        super().__init__(adapter, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft, widgets.column(text))
+        super().__init__(adapter, corner, widgets.column(text), over)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.text, self._maps = text, maps
-        maps.changed.connect(self._show)
+        self.text = text
 
-    def _show(self) -> None:
-        visible = self._maps.visible
-        self.text.setText("<br>".join(map(_describe, visible)))
-        self.setVisible(bool(visible))
+    def show_maps(self, layers: Sequence[MapLayer]) -> None:
+        self.text.setText("<br>".join(map(describe, layers)))
+        self.setVisible(bool(layers))
 
 
 class Readout(Floating):
-    def __init__(self, adapter: NapariAdapter, own: OwnLayers, session: Session, camera: Camera) -> None:
+    def __init__(self, adapter: NapariAdapter, own: OwnLayers, session: Session, shared: Shared) -> None:
         text = widgets.label(wrap=False)
         super().__init__(adapter, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft, widgets.column(text))
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.text, self._session, self._own, self._camera, self._viewer = text, session, own, camera, adapter.viewer
+        self.text, self._session, self._own, self._shared = text, session, own, shared
         self._resting = adapter.timer(40, self._show)
-        adapter.on_mouse(adapter.viewer.mouse_move_callbacks, self._on_move)
-        adapter.on(adapter.viewer.events.mouse_over_canvas, self.hide)
-        for signal in (session.display.changed, camera.moved):
+        shared.pointed.connect(self._on_pointed)
+        for signal in (session.display.changed, shared.camera.moved):
             signal.connect(self._dismiss)
         session.regions.changed.connect(self._on_regions)
 
-    def _on_move(self, viewer: Any, event: Any) -> None:
+    def _on_pointed(self) -> None:
         self._resting.start()
 
     def _on_regions(self) -> None:
@@ -65,18 +61,20 @@ class Readout(Floating):
         session, text = self._session, ""
         if draft := session.regions.draft:
             text = words.size(draft, session.slides.spacing)
-        elif self._own.active and self._camera.faces_the_slide:
-            text = words.field_under_pointer(session, *self._camera.on_slide(self._viewer.cursor.position))
+        elif self._own.active and (pointer := self._shared.pointer):
+            text = words.field_under_pointer(session, *pointer)
         self.text.setText(text)
         self.setVisible(bool(text))
 
 
-def _describe(layer: MapLayer) -> str:
+def describe(layer: MapLayer, in_line: bool = False) -> str:
+    """A map's legend as rich text, with its swatches in a column or else `in_line`."""
     lines, legend = [f"<b>{escape(layer.title)}</b>"], layer.legend
     if gradient := legend.gradient:
         steps = (QColor(*rgba).name() for rgba in legend.colours(np.linspace(0, 1, RAMP_STEPS)).tolist())
         lines.append(f"{gradient.low} {''.join(_patch(colour, 1) for colour in steps)} {gradient.high}")
-    lines += [f"{_patch(colour, 4)} {escape(name)}" for name, colour in legend.swatches.items()]
+    swatches = (f"{_patch(colour, 4)}&nbsp;{escape(name)}" for name, colour in legend.swatches.items())
+    lines.append((" &nbsp; " if in_line else "<br>").join(swatches))
     return "<br>".join(filter(None, [*lines, legend.note]))
 
 

@@ -1,12 +1,11 @@
-"""The maps on the canvas: one layer for the chosen map, and one for each that shows beside it."""
+"""The maps on the canvas: one layer for the chosen map, and one for unreadable tissue."""
 
 import numpy as np
 from napari.layers import Image
-from napari.utils.events import Event
 from psygnal import Signal
 
-from napari_glioma.maps import MapChoice, MapLayer
-from napari_glioma.session.display import CHOSEN, LayerKey
+from napari_glioma.maps import MapLayer
+from napari_glioma.session.display import CHOSEN
 from napari_glioma.session.session import Session
 from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
@@ -19,14 +18,13 @@ class MapLayers:
     changed = Signal()
 
     def __init__(self, adapter: NapariAdapter, own: OwnLayers, session: Session) -> None:
-        self.layers: dict[LayerKey, Image] = {}
+        self.layers: dict[str, Image] = {}
         self._adapter, self._own, self._slides, self._display = adapter, own, session.slides, session.display
-        self._painted: dict[LayerKey, MapLayer] = {}
-        self._unpinning = adapter.timer(0, self._unpin_deleted)
+        self._painted: dict[str, MapLayer] = {}
         self._painting = adapter.timer(0, self._show)
         self._display.changed.connect(self._on_display)
         self._display.faded.connect(self._fade)
-        adapter.on_event(adapter.viewer.layers.events.removed, self._on_removed)
+        adapter.on(adapter.viewer.layers.events.removed, self.changed.emit)
 
     @property
     def visible(self) -> list[MapLayer]:
@@ -34,11 +32,11 @@ class MapLayers:
         shown = {self.layers[key]: each for key, each in self._painted.items()}
         return [shown[layer] for layer in reversed(self._adapter.viewer.layers) if layer in shown and layer.visible]
 
-    def attach(self, key: LayerKey = CHOSEN) -> Image:
+    def attach(self, key: str = CHOSEN) -> Image:
         """Put a map's layer in the viewer, also if it had been deleted."""
         if key not in self.layers:
             layer = self.layers[key] = Image(_BLANK, name="Map", rgb=True, visible=False)
-            layer.locked = not isinstance(key, MapChoice)
+            layer.locked = True
             self._adapter.on(layer.events.visible, self.changed.emit)
         self._own.add(self.layers[key], Depth.MAP)
         return self.layers[key]
@@ -52,14 +50,10 @@ class MapLayers:
 
     def _show(self) -> None:
         before, self._painted = self._painted, {}
-        wanted = {key: each for key, each in self._display.layers().items() if all(each.fields.shape)}
+        wanted = self._display.layers()
         for key in before.keys() - wanted.keys():
             layer = self.layers[key]
             layer.visible, layer.data, layer.name = False, _BLANK, "Map"
-        for key, layer in self.layers.items():
-            unpinned = isinstance(key, MapChoice) and key not in self._display.preferences.pins
-            if unpinned and layer in self._adapter.viewer.layers:
-                self._own.discard(layer)
         for key, each in wanted.items():
             layer = self.attach(key)
             self._paint(layer, each)
@@ -82,12 +76,3 @@ class MapLayers:
         for key in self._painted:
             if self.layers[key].opacity != self._display.opacity:
                 self.layers[key].opacity = self._display.opacity
-
-    def _on_removed(self, event: Event) -> None:
-        if event.value in self._own:
-            self._unpinning.start()
-            self.changed.emit()
-
-    def _unpin_deleted(self) -> None:
-        present, pins = self._adapter.viewer.layers, self._display.preferences.pins
-        self._display.choose(pins=tuple(pin for pin in pins if pin not in self.layers or self.layers[pin] in present))

@@ -73,12 +73,7 @@ def read(known: Mapping[str, Roi], ids: Sequence[str], data: Sequence[NDArray], 
 
 def features(rois: Sequence[Roi | None], spacing: tuple[float, float] | None) -> dict[str, NDArray]:
     rows = [
-        {"id": roi.id, "class": roi.class_name, "label": _label(roi, spacing)} if roi else NO_FEATURES for roi in rois
+        {"id": roi.id, "class": roi.class_name, "label": words.label(roi, spacing)} if roi else NO_FEATURES
+        for roi in rois
     ]
     return {key: np.array([row[key] for row in rows], object) for key in NO_FEATURES}
-
-
-def _label(roi: Roi, spacing: tuple[float, float] | None) -> str:
-    if roi.status != "confirmed":
-        return roi.status.capitalize() if roi.status == "rejected" else "?"
-    return words.size(roi, spacing) if roi.kind == "line" else roi.class_name or ("Point" * (roi.kind == "point"))

@@ -3,15 +3,17 @@
 from functools import partial
 
 import numpy as np
-from qtpy.QtCore import QRectF, Qt
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QLayout, QWidget
 
+from napari_glioma.session.session import Session
 from napari_glioma.session.slides import Slides
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.camera import POWERS, Camera
 from napari_glioma.viewer.canvas.floating import Floating
+from napari_glioma.viewer.panes.painting import polygon
 
 LARGEST = (190, 130)
 
@@ -32,14 +34,13 @@ class Minimap(QWidget):
             self.setFixedSize(*np.ceil(size * self._scale).astype(int).tolist())
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        left, top, right, bottom = self._camera.viewport * self._scale
-        viewport = QRectF(left, top, right - left, bottom - top).adjusted(-1, -1, 1, 1)
+        viewport = polygon(self._camera.view.corners * self._scale)
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawPixmap(self.rect(), self._picture)
         for colour, width in (("white", 3), ("black", 1)):
             painter.setPen(QPen(QColor(colour), width))
-            painter.drawRect(viewport)
+            painter.drawPolygon(viewport)
         painter.end()
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
@@ -50,19 +51,27 @@ class Minimap(QWidget):
 
 
 class Overview(Floating):
-    def __init__(self, adapter: NapariAdapter, slides: Slides, camera: Camera) -> None:
+    def __init__(self, adapter: NapariAdapter, session: Session, camera: Camera) -> None:
+        slides = session.slides
         minimap, power = Minimap(slides, camera), widgets.label(wrap=False)
         power.setFixedWidth(44)
         powers = {each: widgets.button(f"{each}x", partial(camera.magnify, each)) for each in POWERS}
         fit = widgets.button("Fit", camera.fit, "Show the whole slide (F)")
         layout = widgets.column(widgets.row(None, minimap, None), widgets.row(power, fit, *powers.values(), spacing=2))
-        # Side by side, it moves over to the plain view and leaves the maps their room.
         corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
         super().__init__(adapter, corner, layout, over=adapter.window.centralWidget())
         self.minimap, self.power, self.powers = minimap, power, powers
-        self._slides, self._camera = slides, camera
+        self._slides, self._camera, self._layouts, self._rows = slides, camera, session.layouts, layout
+        session.display.changed.connect(self._on_display)
         slides.changed.connect(self._on_slide)
         camera.moved.connect(self._on_moved)
+
+    def add_row(self, row: QLayout) -> None:
+        self._rows.addLayout(row)
+
+    def _on_display(self) -> None:
+        """Small panes have no room for the picture."""
+        self.minimap.setVisible(len(self._layouts.panes) < 2)
 
     def _on_slide(self) -> None:
         self.minimap.load()

@@ -2,7 +2,9 @@
 
 from enum import IntEnum
 
+import numpy as np
 from napari.layers import Layer
+from psygnal import Signal
 
 from napari_glioma.viewer.adapter import NapariAdapter
 
@@ -16,6 +18,9 @@ class Depth(IntEnum):
 
 class OwnLayers:
     """Layers are made once and reused, because napari is slow to add one and slower to remove one."""
+
+    turned = Signal(float)
+    """napari's own button has asked to turn them, by this many degrees clockwise."""
 
     def __init__(self, adapter: NapariAdapter) -> None:
         self._adapter, self._layers = adapter, adapter.viewer.layers
@@ -45,7 +50,7 @@ class OwnLayers:
             return
         if layer not in self:
             # napari's transform tool would move one layer against the others.
-            self._adapter.on(layer.events.affine, lambda: _put_back(layer))
+            self._adapter.on(layer.events.affine, lambda: self._put_back(layer))
         self._depths[layer] = depth
         layer.units = self._units
         above = [index for index, other in enumerate(self._layers) if self._depths.get(other, Depth.MAP) > depth]
@@ -79,8 +84,11 @@ class OwnLayers:
             # napari now runs its pending OpenGL commands in the current context, and crashes if that is another.
             self._adapter.canvas.makeCurrent()
 
-
-def _put_back(layer: Layer) -> None:
-    with layer.events.affine.blocker():
-        layer.affine = None
-    layer.refresh()
+    def _put_back(self, layer: Layer) -> None:
+        quarter_turn = np.allclose(layer.affine.linear_matrix, [[0, -1], [1, 0]])
+        with layer.events.affine.blocker():
+            layer.affine = None
+        layer.refresh()
+        # The button has turned the user's own layers too, and turning the view would not bring ours back under them.
+        if quarter_turn and self._depths[layer] == Depth.SLIDE and all(each in self for each in self._layers):
+            self.turned.emit(-90)

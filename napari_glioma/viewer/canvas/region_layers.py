@@ -11,6 +11,7 @@ from psygnal import Signal
 from napari_glioma.rois import Annotations, Roi
 from napari_glioma.session.regions import cut_out
 from napari_glioma.session.session import Session
+from napari_glioma.session.viewport import Point
 from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas import outlines
 from napari_glioma.viewer.canvas.camera import Camera
@@ -84,6 +85,20 @@ class RegionLayers:
             self._highlight()
         self.tool_changed.emit()
 
+    def click(self, place: Point) -> None:
+        """Set a landmark or a point, or select the smallest region there."""
+        point, second = shapely.Point(place), self._session.second_slide
+        if self.tool == "point" and (review := self._slides.review):
+            review.add(roi := Roi.from_geometry(point))
+            self._regions.select(roi.id)
+        elif self.tool == "move" and second.lining_up:
+            second.mark(place, on_second=False)
+        elif self.tool == "move" and not self._hidden:
+            reach = 2 * CLICK_PIXELS * self._camera.pixel.max()
+            rois = [*self._confirmed.shown.values(), *self._suggested.shown.values()]
+            near = [roi for roi in rois if roi.geometry.dwithin(point, reach)]
+            self._regions.select(min(near, key=lambda roi: roi.geometry.area).id if near else "")
+
     def delete(self) -> None:
         selected = [roi.id for roi in [self._regions.selected] if roi]
         self._regions.change(delete={*selected, *(self._confirmed.ids[index] for index in self.layer.selected_data)})
@@ -124,10 +139,8 @@ class RegionLayers:
             self.layer.visible = self.suggestions.visible = not hidden
 
     def _show(self) -> None:
-        annotations, selected = self._regions.annotations, self._regions.selected
+        annotations, suggested = self._regions.annotations, self._session.suggestions.shown
         self.layer.metadata[outlines.ANNOTATIONS_KEY] = annotations
-        # Suggestions of different sizes overlap, so the one under review stands alone.
-        suggested = [selected] if selected and selected.status != "confirmed" else self._session.suggestions.undecided
         self._showing = True
         try:
             for shapes, rois in ((self._confirmed, self._regions.confirmed), (self._suggested, suggested)):
@@ -167,24 +180,14 @@ class RegionLayers:
             self._session.notices.inform("Deleting the layer has deleted no region. Undo shows them again.")
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
-        """A click that does not pan sets a point, or selects the smallest region there."""
+        """A press that does not pan is a click."""
         start, position, left = np.array(event.pos), event.position, event.button == 1
         ours = self._own.active and self._camera.faces_the_slide
         yield
         while event.type == "mouse_move":
             yield
-        review = self._slides.review
-        if not (review and left and ours) or np.abs(event.pos - start).max() > CLICK_PIXELS:
-            return
-        point = shapely.Point(self._camera.on_slide(position))
-        if self.tool == "point":
-            review.add(roi := Roi.from_geometry(point))
-            self._regions.select(roi.id)
-        elif self.tool == "move" and not self._hidden:
-            reach = 2 * CLICK_PIXELS * self._camera.pixel.max()
-            rois = [*self._confirmed.shown.values(), *self._suggested.shown.values()]
-            near = [roi for roi in rois if roi.geometry.dwithin(point, reach)]
-            self._regions.select(min(near, key=lambda roi: roi.geometry.area).id if near else "")
+        if left and ours and np.abs(event.pos - start).max() <= CLICK_PIXELS:
+            self.click(self._camera.on_slide(position))
 
     def _on_data(self, event: Event) -> None:
         if event.action in ("adding", "changing"):

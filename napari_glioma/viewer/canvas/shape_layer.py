@@ -13,15 +13,13 @@ from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
 from napari_glioma.viewer.canvas.slide_layer import place, placement
 
-MOST_LABELS = 300
-
 
 class ShapeLayer:
     def __init__(
         self, adapter: NapariAdapter, own: OwnLayers, slides: Slides, camera: Camera, depth: Depth, line: float
     ) -> None:
         """`line` is the width of the outlines in screen pixels."""
-        style = outlines.layer_style(None)
+        style = outlines.layer_style(None) | {"text": None}  # The labels are painted over the canvas.
         self.layer = Shapes(name=depth.name.capitalize(), features=outlines.features([], None), **style)
         self.layer.current_face_color = "transparent"
         self.shown: dict[str, Roi] = {}
@@ -63,7 +61,6 @@ class ShapeLayer:
             return  # Only a note has changed.
         layer.features = features
         layer.feature_defaults = outlines.NO_FEATURES
-        layer.text.visible = len(held) <= MOST_LABELS
         layer.edge_color = [annotations.colour(roi) if roi else layer.current_edge_color for roi in held]
         layer.refresh()
 

@@ -8,6 +8,7 @@ import napari.layers
 import numpy as np
 
 from napari_glioma.session.slides import OpenSlide, Slides
+from napari_glioma.session.tone import Tone
 from napari_glioma.slide import Slide
 from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.camera import Camera
@@ -78,6 +79,9 @@ class SlideLayer:
         self._adapter, self._own, self._slides, self._camera = adapter, own, slides, camera
         slides.changed.connect(self._show, priority=4)  # Before anything is laid over it.
 
+    def set_tone(self, tone: Tone) -> None:
+        self.layer.contrast_limits = tone.limits
+
     def _show(self) -> None:
         opened = self._slides.opened
         self.layer.show(opened)
@@ -88,6 +92,7 @@ class SlideLayer:
             self._own.add(self.layer, Depth.SLIDE)
             if not (self._own.active and self._adapter.viewer.layers.selection):
                 self._own.activate(self.layer)
+            self._camera.turn_to(0)
             self._camera.fit()
             self.layer.visible = True
 

@@ -1,6 +1,5 @@
 """The last section: the pathologist's diagnosis and conclusion, and files for other people and programs."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from napari_glioma.session.exports import NO_RESULT
 from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.camera import POWERS
+from napari_glioma.viewer.file_dialogs import Write, ask_to_save, beside
 from napari_glioma.viewer.panels.findings_window import FindingsWindow
 
 REGION_FORMATS = {
@@ -26,8 +26,6 @@ WORD_HINT = (
     "Tick this only for a diagnosis that you have made yourself. It takes the place of the model's own check, "
     "and every result then says that it rests on your word."
 )
-Write = Callable[[Path, bool], None]
-"""Takes a path, and whether a file there may be replaced."""
 
 
 class ExportPanel(QWidget):
@@ -90,23 +88,15 @@ class ExportPanel(QWidget):
             self._session.notices.inform(NO_RESULT)
 
     def _save(self, kind: str, ending: str, write: Write) -> None:
-        if not self._slides.opened:
-            return
-        offered = self._beside(ending)
-        name, _ = QFileDialog.getSaveFileName(self, f"Save {kind}", str(offered), f"{kind} (*{offered.suffix})")
-        if name:
-            # The dialog has asked about replacing the name that it gave, and about no other.
-            asked = Path(name).suffix.lower() == offered.suffix
-            write(Path(name if asked else name + offered.suffix), asked)
+        if self._slides.opened:
+            ask_to_save(self, kind, self._beside(ending), write)
 
     @property
     def _folder(self) -> str:
         return str(self._beside("").parent)
 
     def _beside(self, ending: str) -> Path:
-        path = self._slides.path or Path("slide")
-        _, is_scene, number = path.suffix.partition("#")
-        return path.with_name(path.stem + (f"-scene-{number}" if is_scene else "") + ending)
+        return beside(self._slides.path or Path("slide"), ending)
 
     def _import(self) -> None:
         patterns = " ".join(f"*{each}" for each in ANNOTATION_EXTENSIONS)

@@ -7,6 +7,12 @@ from napari_glioma.session import words
 from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
 
+LINES = 5
+NUCLEI_HINT = (
+    "Nuclei of every kind of cell, which is no tumour percentage. The size is the median diameter, and its spread the "
+    "interquartile range over the median. From 15x up, a dot marks each nucleus of a confirmed region."
+)
+
 
 class RegionEditor(QWidget):
     def __init__(self, session: Session) -> None:
@@ -17,14 +23,18 @@ class RegionEditor(QWidget):
         self.note.setPlaceholderText("Note (T)")
         self.note.setAcceptDrops(False)
         self.note.textEdited.connect(self._on_note)
-        self.about, self.answers = widgets.label(), widgets.label()
-        self.answers.setMinimumHeight(2 * self.answers.fontMetrics().lineSpacing() + 2)
+        self.about, self.nuclei, self.answers = widgets.label(), widgets.label(), widgets.label()
+        self.nuclei.setToolTip(widgets.tip(NUCLEI_HINT))
+        # The answers come first, so that the reason for no call is never the part that has to be scrolled to.
+        self.text = widgets.Tall(widgets.column(self.about, self.answers, self.nuclei, None, spacing=0))
+        self.text.setFixedHeight(LINES * self.fontMetrics().lineSpacing())
         fields = widgets.row(self.classes, self.note)
         fields.setStretch(0, 1)
         fields.setStretch(1, 1)
-        self.setLayout(widgets.column(fields, self.about, self.answers, spacing=2))
+        self.setLayout(widgets.column(fields, self.text, spacing=2))
         for signal in (session.regions.changed, session.questions.answers_changed, session.display.changed):
             signal.connect(self._show)
+        session.nuclei.changed.connect(self._show)
         self._show()
 
     def give_class(self, index: int) -> None:
@@ -61,4 +71,5 @@ class RegionEditor(QWidget):
             confirmed, size = roi.status == "confirmed", words.size(roi, self._session.slides.spacing)
             parts = (roi.name, size) if confirmed else (roi.status.capitalize(), roi.reason or roi.name)
             self.about.setText(" · ".join(filter(None, parts)))
-        self.answers.setText(words.region_answers(self._session))
+        widgets.say(self.answers, words.region_answers(self._session))
+        widgets.say(self.nuclei, self._session.nuclei.text)

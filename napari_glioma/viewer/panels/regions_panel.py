@@ -4,13 +4,14 @@ from functools import partial
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QListWidget, QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QListWidget, QTabWidget, QWidget
 
 from napari_glioma.rois import Roi
 from napari_glioma.session import words
 from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
 from napari_glioma.viewer.canvas.canvas import Canvas
+from napari_glioma.viewer.panels.counting_tab import CountingTab
 from napari_glioma.viewer.panels.gallery import Gallery
 from napari_glioma.viewer.panels.region_editor import RegionEditor
 
@@ -57,10 +58,10 @@ class RegionsPanel(QWidget):
         self.marked.itemClicked.connect(lambda item: self._visit(self._listed[self.marked.row(item)]))
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self.tabs.setMinimumHeight(88)
         self.tabs.addTab(self.gallery, "")
         self.tabs.addTab(self.marked, "")
+        self.counting = CountingTab(session, canvas)
+        self.tabs.addTab(self.counting, "Count")
         self._listed: list[Roi] = []
         self._selected = ""
         layout = widgets.column(
@@ -69,7 +70,6 @@ class RegionsPanel(QWidget):
             self.tabs,
             self.editor,
         )
-        layout.setStretch(2, 1)
         self.setLayout(layout)
         layers.tool_changed.connect(self._show_tool)
         for signal in (session.regions.changed, session.suggestions.changed, session.analyser.changed):

@@ -1,6 +1,6 @@
 """The second section: the call, or why there is none."""
 
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from napari_glioma.maps import MAPS
 from napari_glioma.session.result_text import result_text
@@ -22,7 +22,11 @@ class ResultPanel(QWidget):
         self.caution, self.facts = widgets.label(role="warning"), widgets.label()
         heading = widgets.heading("Result", self.tasks, None, self.left_out, self.spread)
         parts = (self.headline, self.meaning, self.bars, self.caution, self.facts)
-        self.setLayout(widgets.column(heading, *parts, spacing=2))
+        # Its height does not follow its words, so nothing below it moves when the result changes.
+        self.text = widgets.Tall(widgets.column(*parts, None, spacing=2))
+        self.text.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.text.setMinimumHeight(40)
+        self.setLayout(widgets.column(heading, self.text, spacing=2))
         for signal in (session.slides.list_changed, display.changed):
             signal.connect(self._show)
         self._show()

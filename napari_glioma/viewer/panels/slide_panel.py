@@ -8,8 +8,8 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_glioma.samples import TCGA_SAMPLES, synthetic_slide
 from napari_glioma.session.session import Session
-from napari_glioma.slide import SLIDE_EXTENSIONS
 from napari_glioma.viewer import widgets
+from napari_glioma.viewer.file_dialogs import SLIDE_FILTER
 from napari_glioma.viewer.panels.case_window import CaseWindow
 from napari_glioma.viewer.panels.details_window import DetailsWindow
 from napari_glioma.viewer.panels.model_window import ModelWindow
@@ -58,7 +58,6 @@ class SlidePanel(QWidget):
             widgets.column(
                 widgets.heading("Slide", None, self.open, self.details, self.case, self.study, self.model, keys),
                 widgets.row(self.slides, self.analyse_button),
-                self.progress,
             )
         )
         for signal in (slides.list_changed, analyser.changed):
@@ -72,8 +71,7 @@ class SlidePanel(QWidget):
             self.resolution_window.ask(then=self._analyser.analyse)
 
     def _choose_slides(self) -> None:
-        patterns = " ".join(f"*{each} *{each.upper()}" for each in SLIDE_EXTENSIONS)
-        names, _ = QFileDialog.getOpenFileNames(self, "Open slides", self._folder, f"Slides ({patterns});;All (*)")
+        names, _ = QFileDialog.getOpenFileNames(self, "Open slides", self._folder, SLIDE_FILTER)
         self._slides.add(map(Path, names))
 
     @property

@@ -1,0 +1,100 @@
+"""The panes as one picture for print, read afresh from the slide, with scale bars and legends."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from qtpy.QtCore import QBuffer, QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QTextDocument
+
+from napari_glioma.core.progress import Progress
+from napari_glioma.export.view import View
+from napari_glioma.session.tone import Tone
+from napari_glioma.session.viewport import Viewport
+from napari_glioma.slide import Slide
+from napari_glioma.viewer.panes import labels
+from napari_glioma.viewer.panes.grid import COLUMNS
+from napari_glioma.viewer.panes.painting import Picture
+from napari_glioma.viewer.panes.scene import Scene
+
+WIDTH_PIXELS, DOTS_PER_INCH = 3000, 300
+GAP = 8
+
+
+@dataclass(frozen=True, eq=False)
+class FigurePane:
+    slide: Slide
+    own_view: Viewport
+    """Of `slide`."""
+    scene: Scene
+    view: Viewport | None
+    """Of the slide that `scene` belongs to, if the two are lined up."""
+    caption: str
+    """As rich text."""
+
+
+def draw_figure(panes: Sequence[FigurePane], tone: Tone, footer: str, progress: Progress) -> QImage:
+    """It is laid out in screen pixels, and painted with as many more as make it `WIDTH_PIXELS` wide."""
+    width, height = np.max([pane.own_view.size for pane in panes], axis=0).tolist()
+    columns, rows = min(len(panes), COLUMNS), math.ceil(len(panes) / COLUMNS)
+    page_width = GAP + columns * (width + GAP)
+    captions, foot = [_text(pane.caption, width) for pane in panes], _text(footer, page_width - 2 * GAP)
+    heights = [
+        height + max(each.size().height() for each in captions[row * COLUMNS :][:COLUMNS]) + GAP for row in range(rows)
+    ]
+    ratio = WIDTH_PIXELS / page_width
+    page_height = GAP + sum(heights) + (foot.size().height() if footer else 0)
+    image = QImage(WIDTH_PIXELS, round(ratio * page_height), QImage.Format.Format_RGB32)
+    image.fill(QColor("white"))
+    image.setDevicePixelRatio(ratio)
+    with QPainter(image) as painter:
+        for index, (pane, caption) in enumerate(zip(panes, captions, strict=True)):
+            progress("Drawing the figure", index, len(panes))
+            row, column = divmod(index, COLUMNS)
+            painter.resetTransform()
+            painter.translate(GAP + column * (width + GAP), GAP + sum(heights[:row]))
+            _paint_pane(painter, pane, tone, ratio)
+            painter.translate(0, height)
+            caption.drawContents(painter)
+        painter.resetTransform()
+        painter.translate(GAP, sum(heights))
+        foot.drawContents(painter)
+    image.setDevicePixelRatio(1)
+    image.setDotsPerMeterX(round(DOTS_PER_INCH / 0.0254))
+    image.setDotsPerMeterY(round(DOTS_PER_INCH / 0.0254))
+    return image
+
+
+def as_png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    image.save(buffer, "PNG", 80)
+    return bytes(buffer.data().data())
+
+
+def _paint_pane(painter: QPainter, pane: FigurePane, tone: Tone, ratio: float) -> None:
+    view, slide, room = pane.own_view, pane.slide, QRectF(0, 0, *pane.own_view.size)
+    painter.save()
+    painter.setClipRect(room)
+    if picture := Picture.read(slide, view.bounds, max(1 / (view.scale * ratio), 1), tone):
+        picture.paint(painter, view)
+    length, caption = View(slide, (0, 0), max(slide.spacing or (1,)) / view.scale, view.size).scale_bar()
+    bar = QRectF(room.right() - length - 16, room.bottom() - 32, length + 10, 26)
+    if pane.view:
+        pane.scene.paint(painter, pane.view, [bar])
+    painter.fillRect(bar, QColor(255, 255, 255, 220))
+    painter.fillRect(QRectF(bar.left() + 5, bar.bottom() - 7, length, 3), QColor("black"))
+    painter.setPen(QColor("black"))
+    painter.setFont(labels.font())
+    painter.drawText(bar.adjusted(0, 0, 0, -7), Qt.AlignmentFlag.AlignCenter, caption)
+    painter.setPen(QColor("#b4b4b4"))
+    painter.drawRect(room)
+    painter.restore()
+
+
+def _text(html: str, width: float) -> QTextDocument:
+    document = QTextDocument()
+    document.setDefaultFont(labels.font())
+    document.setHtml(f'<div style="color: black">{html}</div>')
+    document.setTextWidth(width)
+    return document

@@ -1,0 +1,132 @@
+"""What is drawn alike in every pane: regions and their labels, counting frames, and the nuclei that were counted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from qtpy.QtCore import QPointF, QRectF, Qt
+from qtpy.QtGui import QColor, QPainter, QPainterPath
+
+from napari_glioma.maps import colours
+from napari_glioma.review import CountingFrame
+from napari_glioma.rois import Annotations, Roi
+from napari_glioma.session import words
+from napari_glioma.session.session import Session
+from napari_glioma.session.viewport import Box, Viewport
+from napari_glioma.viewer.panes.labels import MOST_LABELS, Label
+from napari_glioma.viewer.panes.painting import on_slide, polygon, rectangle, screen_pen
+
+POINT_PIXELS, TALLY_PIXELS, NUCLEUS_PIXELS = 6, 22, 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Markup:
+    """A moment's state, which a figure can be painted from in another thread."""
+
+    rois: Sequence[Roi] = ()
+    annotations: Annotations = field(default_factory=Annotations)
+    spacing: tuple[float, float] | None = None
+    selected: str = ""
+    frames: Sequence[tuple[CountingFrame, str]] = ()
+    """Each with its counts in words."""
+    counting_field: Box | None = None
+    nuclei: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        regions, counting, found = session.regions, session.counting, session.nuclei.found
+        if session.display.preferences.hidden:
+            return cls()
+        selected, draft = regions.selected, regions.draft
+        rois = [*session.suggestions.shown, *regions.confirmed]
+        # A suggestion is to be judged on bare tissue.
+        marked = found and selected and selected.status == "confirmed" and session.display.at_high_power
+        return cls(
+            [*(roi for roi in rois if roi.id != draft.id), draft] if draft else rois,
+            regions.annotations,
+            session.slides.spacing,
+            selected.id if selected else "",
+            [(frame, counting.summary(frame)) for frame in counting.frames],
+            counting.field,
+            found.centres if found and marked else None,
+        )
+
+    def paint_regions(self, painter: QPainter, view: Viewport) -> None:
+        """napari draws these itself in the first pane."""
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for index in self._in_view(view):
+            roi = self.rois[index]
+            painter.setPen(screen_pen(painter, self.annotations.colour(roi), 3 if roi.status == "confirmed" else 2))
+            if shapely.get_dimensions(roi.geometry) == 0:
+                _circles(painter, view.on_screen(roi.vertices), POINT_PIXELS)
+            else:
+                with on_slide(painter, view):
+                    painter.drawPath(self._path(index))
+
+    def paint_counts(self, painter: QPainter, view: Viewport) -> None:
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for colour, width in ((colours.FRAME_EDGE, 4), (colours.FRAME, 2)):
+            painter.setPen(pen := screen_pen(painter, colour, width))
+            for frame, _ in self.frames:
+                with on_slide(painter, view):
+                    painter.drawRect(rectangle(frame.bounds))
+                if frame.tallies:  # The ring goes round a mitosis at high power, and is a dot at low.
+                    radius = np.clip(8 * view.scale / max(self.spacing or (1,)), 3, TALLY_PIXELS)
+                    _circles(painter, view.on_screen([each.point for each in frame.tallies]), float(radius))
+            if self.counting_field:
+                pen.setWidthF(pen.widthF() / 2)
+                painter.setPen(pen)
+                with on_slide(painter, view):
+                    painter.drawRect(rectangle(self.counting_field))
+        if self.nuclei is not None:
+            places = view.on_screen(self.nuclei)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colours.NUCLEUS))
+            _circles(painter, places[((places >= 0) & (places <= view.size)).all(1)], NUCLEUS_PIXELS)
+
+    def labels(self, view: Viewport) -> Iterator[Label]:
+        """Most important first. Each hangs on the highest part of its outline that shows, so none pans out of sight."""
+        screen = shapely.box(0, 0, *view.size)
+
+        def label(text: str, colour: str, geometry: shapely.Geometry) -> Iterator[Label]:
+            if text and not (shown := shapely.transform(geometry, view.on_screen) & screen).is_empty:
+                corners = shapely.get_coordinates(shown)
+                yield Label(text, colour, QPointF(*corners[(corners @ (0.3, 1)).argmin()].tolist()))
+
+        for frame, counts in self.frames:
+            yield from label(counts, colours.FRAME, shapely.box(*frame.bounds))
+        rois = [self.rois[index] for index in self._in_view(view)]
+        rois.sort(key=lambda roi: (roi.id != self.selected, roi.status != "confirmed"))
+        for roi in rois[:MOST_LABELS]:
+            yield from label(words.label(roi, self.spacing), self.annotations.colour(roi), roi.geometry)
+
+    def _in_view(self, view: Viewport) -> list[int]:
+        bounds = view.bounds
+        return np.flatnonzero(
+            ((self._bounds[:, 2:] >= bounds[:2]) & (self._bounds[:, :2] <= bounds[2:])).all(1)
+        ).tolist()
+
+    @cached_property
+    def _bounds(self) -> NDArray[np.float64]:
+        return shapely.bounds([roi.geometry for roi in self.rois]).reshape(-1, 4)
+
+    @cached_property
+    def _paths(self) -> dict[int, QPainterPath]:
+        return {}
+
+    def _path(self, index: int) -> QPainterPath:
+        if index not in self._paths:
+            roi, path = self.rois[index], QPainterPath()
+            for line in shapely.get_parts(roi.geometry.boundary if roi.is_area else roi.geometry):
+                path.addPolygon(polygon(shapely.get_coordinates(line)))
+            self._paths[index] = path
+        return self._paths[index]
+
+
+def _circles(painter: QPainter, centres: NDArray, radius: float) -> None:
+    for x, y in centres.tolist():
+        painter.drawEllipse(QRectF(x - radius, y - radius, 2 * radius, 2 * radius))

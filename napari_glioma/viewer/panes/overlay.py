@@ -1,0 +1,76 @@
+"""A clear sheet over napari's canvas, for what napari has no layer for."""
+
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QMouseEvent, QPainter, QPaintEvent
+from qtpy.QtWidgets import QWidget
+
+from napari_glioma.session.viewport import Point
+from napari_glioma.viewer.adapter import NapariAdapter
+from napari_glioma.viewer.canvas.map_layers import MapLayers
+from napari_glioma.viewer.panes.painting import MapPicture
+from napari_glioma.viewer.panes.shared import Shared, covered
+
+
+class Overlay(QWidget):
+    def __init__(self, adapter: NapariAdapter, shared: Shared, maps: MapLayers) -> None:
+        super().__init__(adapter.canvas)
+        self.maps: list[MapPicture] = []
+        self._shared, self._layers = shared, maps
+        self._mouse: Point | None = None
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setStyleSheet("background: transparent")
+        self.resize(adapter.canvas.size())
+        self.lower()
+        self.show()
+        adapter.canvas.installEventFilter(self)
+        adapter.undo.callback(self.deleteLater)
+        adapter.undo.callback(self.hide)
+        maps.changed.connect(self._on_maps)
+        shared.changed.connect(self._repaint)
+        shared.pointed.connect(self._on_pointed)
+        shared.camera.moved.connect(self._point)
+
+    def eventFilter(self, watched: QObject | None, event: Any) -> bool:
+        """The events of napari's canvas."""
+        kind = event.type()
+        if kind == QEvent.Type.Resize:
+            self.resize(event.size())
+        elif kind == QEvent.Type.Leave:
+            self._mouse = None
+            self._shared.point_at(None, None)
+        elif isinstance(event, QMouseEvent):
+            self._mouse = (event.position().x(), event.position().y())
+            self._point()
+        if kind == QEvent.Type.Wheel or (kind == QEvent.Type.MouseMove and event.buttons()):
+            self.update()  # napari tells of the move only while it draws, which would leave this a frame behind.
+        return False
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        shared, camera = self._shared, self._shared.camera
+        if shared.session.slides.opened and camera.faces_the_slide:
+            painter, view = QPainter(self), camera.view
+            shared.scene(self.maps).paint(painter, view, covered(self), over_napari=True)
+            shared.paint_landmarks(painter, view, shared.session.second_slide.on_first)
+            shared.paint_pointer(painter, view, self)
+            painter.end()
+
+    def _point(self) -> None:
+        """Also when the slide moves under a mouse that rests."""
+        if self._mouse and self._shared.camera.faces_the_slide:
+            x, y = self._shared.camera.view.on_slide(self._mouse).tolist()
+            self._shared.point_at((x, y), self)
+
+    def _on_maps(self) -> None:
+        self.maps = [MapPicture(layer) for layer in reversed(self._layers.visible)]
+        self.update()
+
+    def _on_pointed(self) -> None:
+        if self._shared.pointed_in is not self:
+            self._mouse = None
+        if self._shared.session.layouts.panes:
+            self.update()
+
+    def _repaint(self) -> None:
+        self.update()
