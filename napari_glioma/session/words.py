@@ -46,7 +46,7 @@ def title(roi: Roi) -> str:
 def label(roi: Roi, spacing: tuple[float, float] | None) -> str:
     """What is written beside it on the slide."""
     if roi.status != "confirmed":
-        return roi.status.capitalize() if roi.status == "rejected" else "?"
+        return roi.status.capitalize()
     return size(roi, spacing) if roi.kind == "line" else roi.class_name or roi.name or "Point" * (roi.kind == "point")
 
 

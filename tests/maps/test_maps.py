@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import ImageColor
+from skimage.color import deltaE_ciede2000, rgb2lab
 
-from napari_glioma.maps import MAPS, MapChoice, MapSource, colours, draw, main_maps
+from napari_glioma.maps import MAPS, MapChoice, MapSource, cellularity, colours, draw, main_maps
 from napari_glioma.result import ClassMap, Use
+from napari_glioma.rois import STANDARD_CLASSES, Annotations, Roi, new_class
 from tests.analyses import random_analysis
 
 
@@ -25,6 +27,7 @@ def with_uses(analysis):
         instances={name: each[:-2] for name, each in maps.instances.items()},
         use=np.where(blurred, np.uint8(Use.OUT_OF_FOCUS), maps.use[:-2]),
         tissue=maps.tissue[:-2],
+        nuclei=np.full(len(fields), 20.48, np.float32),
         unreadable=replace(fields, cells=maps.finest.cells[-2:-1]),
         inked=replace(fields, cells=maps.finest.cells[-1:]),
     )
@@ -83,6 +86,31 @@ def test_every_map_can_be_drawn_even_with_a_class_that_the_review_has_lost():
         assert definition.available(source)
         assert draw(source, MapChoice(name)).pixels().any()
     assert tuple(draw(source, MapChoice("classes")).pixels()[0, 0]) == (0x12, 0x34, 0x56, 255)
+
+
+def test_cellularity_is_per_area_of_tissue_and_only_where_that_is_usable():
+    analysis = with_uses(random_analysis())
+    analysis.maps.tissue[-3:] = 1, 0.5, 0.1
+    density = cellularity(analysis.maps)
+    assert density[-3:] == pytest.approx([5000, 10_000, np.nan], nan_ok=True)
+    assert np.isnan(density[analysis.maps.use == Use.OUT_OF_FOCUS]).all()
+    assert main_maps(analysis)[-1].values[-3] == pytest.approx(0.5)
+    without_counts = replace(analysis, maps=replace(analysis.maps, nuclei=None))
+    assert len(main_maps(without_counts)) == len(main_maps(analysis)) - 1
+
+
+def test_no_class_of_the_model_looks_like_a_region_or_a_suggestion():
+    classes = list(STANDARD_CLASSES)
+    for name in "abcdefgh":
+        classes.append(new_class(name, classes))
+    unclassed = [Roi("point", [(0, 0)], status=status) for status in ("confirmed", "suggested", "rejected")]
+    regions = [each.colour for each in classes] + [Annotations().colour(roi) for roi in unclassed]
+
+    def lab(names):
+        return rgb2lab(np.uint8([ImageColor.getrgb(name) for name in names]))
+
+    for colour in lab(colours.class_colours("abcdefghi").values()):
+        assert deltaE_ciede2000(lab(regions), colour[None]).min() > 15
 
 
 def test_maps_need_no_toolkit():

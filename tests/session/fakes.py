@@ -104,4 +104,6 @@ class FakeModels:
 def analysis_of(slide, model=BUNDLED, withheld=False, **options):
     size = (slide.width, slide.height)
     analysis = random_analysis(size, slide.require_spacing(), slide.fingerprint, withheld=withheld, **options)
-    return replace(analysis, provenance=analysis.provenance.model_copy(update={"model_fingerprint": model}))
+    # The nuclei grow denser towards the bottom right corner.
+    maps = replace(analysis.maps, nuclei=(analysis.maps.finest.cells.sum(1) / 2).astype(np.float32))
+    return replace(analysis, maps=maps, provenance=analysis.provenance.model_copy(update={"model_fingerprint": model}))

@@ -56,6 +56,7 @@ def desk(shared_dock, qtbot, models):  # noqa: F811
     driver.slides.remove()
     driver.display.choose(**vars(Preferences()))
     driver.session.case.one_patient.clear()
+    driver.canvas.shared.point_at(None, None)
     driver.settle()
 
 

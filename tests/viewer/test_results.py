@@ -22,6 +22,7 @@ def fits(desk):
     turn(0.1)
     sections = desk.dock.sections
     scrolls = sections.verticalScrollBar().maximum() or sections.horizontalScrollBar().maximum()
+    scrolls = scrolls or desk.dock.result.text.verticalScrollBar().maximum()
     return desk.dock.adapter.window.size().height() == 700 and not scrolls
 
 
@@ -77,7 +78,7 @@ def test_every_map_has_a_legend_and_hovering_reads_the_field(analysed):
     desk, maps = analysed, analysed.display.maps
     seen = set()
     for _ in range(6):
-        turn()
+        desk.settle(0.02)
         [layer] = desk.canvas.maps.visible
         assert layer.title in desk.canvas.legend.text.text()
         seen.add(layer.title)

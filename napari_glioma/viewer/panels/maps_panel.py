@@ -40,7 +40,7 @@ class MapsPanel(QWidget):
         self.opacity.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.opacity.valueChanged.connect(lambda value: display.choose(opacity=value / 100))
         self._details = widgets.holder(widgets.row(self.scales, self.heads, self.classes))
-        self._details.setFixedWidth(2 * self.fontMetrics().horizontalAdvance("All heads") + 56)
+        self._details.setFixedWidth(2 * self.fontMetrics().horizontalAdvance("All heads") + 84)
         self.setLayout(
             widgets.column(
                 widgets.heading("Maps", *self.layouts.values(), None, self.view),

@@ -27,7 +27,7 @@ class RegionEditor(QWidget):
         self.nuclei.setToolTip(widgets.tip(NUCLEI_HINT))
         # The answers come first, so that the reason for no call is never the part that has to be scrolled to.
         self.text = widgets.Tall(widgets.column(self.about, self.answers, self.nuclei, None, spacing=0))
-        self.text.setFixedHeight(LINES * self.fontMetrics().lineSpacing())
+        self.text.setFixedHeight(LINES * self.fontMetrics().lineSpacing() + 6)
         fields = widgets.row(self.classes, self.note)
         fields.setStretch(0, 1)
         fields.setStretch(1, 1)

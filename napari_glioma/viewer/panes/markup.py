@@ -100,7 +100,9 @@ class Markup:
         for frame, counts in self.frames:
             yield from label(counts, colours.FRAME, shapely.box(*frame.bounds))
         rois = [self.rois[index] for index in self._in_view(view)]
-        rois.sort(key=lambda roi: (roi.id != self.selected, roi.status != "confirmed"))
+        # The suggestions that wait their turn are known by their colour, and a caption on each would hide the map.
+        rois = [roi for roi in rois if roi.id == self.selected or roi.status == "confirmed"]
+        rois.sort(key=lambda roi: roi.id != self.selected)
         for roi in rois[:MOST_LABELS]:
             yield from label(words.label(roi, self.spacing), self.annotations.colour(roi), roi.geometry)
 

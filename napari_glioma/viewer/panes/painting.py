@@ -18,7 +18,7 @@ from napari_glioma.session.viewport import Box, Viewport
 from napari_glioma.slide import Pixels, Slide
 from napari_glioma.viewer import widgets
 
-OUTLINE_PIXELS, CHIP_PIXELS = 2.5, 8
+OUTLINE_PIXELS, CHIP_PIXELS = 2, 8
 LEAST_CHIPPED = 48
 """A field that is smaller on the screen gets no chip of its colour."""
 
@@ -118,6 +118,7 @@ class MapPicture:
         parts += [(0, height - down, width, down), (0, 0, *(CHIP_PIXELS * pixel).tolist())]
         wanted = [*(own != each for each in neighbours), np.full(own.shape, width / pixel[0] >= LEAST_CHIPPED)]
         with on_slide(painter, view):
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for (x, y, *size), where in zip(parts, wanted, strict=True):
                 cells = np.argwhere(where & (own != 0)) + start
                 corners = fields.origin + cells[:, ::-1] * np.array(fields.size) + (x, y)

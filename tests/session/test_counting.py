@@ -1,0 +1,89 @@
+"""Counting frames, the best area, what was looked at, and the landmarks of a second slide."""
+
+import numpy as np
+import pytest
+import shapely
+
+from napari_glioma.review import Review
+from napari_glioma.session.counting import fields_of
+from napari_glioma.session.display import CHOSEN, LOOKED_AT
+from napari_glioma.session.viewport import apply
+from tests.rois.shapes import square
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fields_tile_the_frame_and_each_borders_on_the_last(seed):
+    left, top, width, height, *most = np.random.default_rng(seed).uniform(100, 900, 6) * (1, 1, 4, 4, 1, 1)
+    fields = fields_of((left, top, left + width, top + height), most)
+    boxes = shapely.box(*np.transpose(fields))
+    assert shapely.union_all(boxes).area == pytest.approx(width * height) == shapely.area(boxes).sum()
+    assert (np.ptp(np.reshape(fields, (-1, 2, 2)), axis=1) <= most).all()
+    assert (shapely.length(shapely.intersection(boxes[:-1], boxes[1:])) > 0).all()
+
+
+def test_a_tally_goes_to_the_frame_that_holds_it_and_nowhere_else(session, slides):
+    session.open(slides[0])
+    counting, news = session.counting, []
+    session.notices.informed.connect(news.append)
+    counting.area_mm2 = 0.25
+    for centre in ((400, 400), (2000, 1000)):
+        counting.place(centre)
+    counting.tally((410, 390))
+    counting.tally((1200, 700))
+    counting.take_back((600, 600), reach=50)
+    assert [len(each.tallies) for each in Review(session.slides.slide.fingerprint).frames] == [1, 0]
+    assert "outside" in news[0] and "Point at" in news[1]
+    assert counting.summary(counting.frame) == "Mitosis: 1 (4.0 per mm²) in 0.25 mm²"
+
+
+def test_the_best_area_is_a_suggestion_that_keeps_off_what_is_left_out(analysed):
+    analysed.suggestions.add_best_area(0.5)
+    first = analysed.regions.selected
+    assert first.status == "suggested" and "0.5 mm²" in first.reason and "%" not in first.reason
+    assert first.geometry.centroid.distance(shapely.Point(3072, 2048)) < 800
+    analysed.review.add(necrosis := square(2048, 1024, 1024, class_name="Necrosis"))
+    analysed.settle()
+    assert analysed.review.get(first.id) is None
+    analysed.suggestions.add_best_area(0.5)
+    assert (analysed.regions.selected.geometry & necrosis.geometry).area == 0
+
+
+def test_an_artefact_loses_its_attention_before_the_model_has_answered(analysed):
+    analysed.review.add(artefact := square(640, 640, 640, class_name="Artefact"))
+    layer = analysed.display.layers()[CHOSEN]
+    assert analysed.analyser.analysis is None
+    assert (np.isnan(layer.values) == layer.fields.within(artefact.geometry)).all()
+
+
+def test_what_was_looked_at_is_mapped_without_an_analysis_and_is_there_next_time(session, slides):
+    session.open(slides[2])
+    session.looked_at.note(shapely.box(0, 0, 450, 700), 5)
+    session.looked_at.note(shapely.box(0, 0, 90, 700), 40)
+    session.open(slides[2])
+    session.display.choose(name=LOOKED_AT)
+    session.display.layers()
+    session.settle()
+    layer = session.display.layers()[CHOSEN]
+    shares = [int(caption.split()[-1][:-1]) for caption in layer.legend.swatches]
+    assert shares == pytest.approx([50, 40, 10], abs=1)
+    assert [layer.values[layer.fields.index_at(x, 300)] for x in (50, 300, 700)] == [2, 1, 0]
+
+
+def test_landmarks_can_be_mirrored_and_a_poor_pair_is_questioned(session, slides):
+    session.open(slides[0])
+    second = session.second_slide
+    second.open(slides[1])
+    session.settle()
+    for point, on_second in [((100, 100), False), ((1400, 100), True), ((110, 100), False), ((400, 100), True)]:
+        second.mark(point, on_second)
+    assert second.lining_up  # The second landmark on the first slide lay too close to the first.
+    second.mark((1100, 100), on_second=False)
+    assert apply(second.to_first, (1400, 300)) == pytest.approx((100, -100))
+    second.mirror(True)
+    assert apply(second.to_first, (1400, 300)) == pytest.approx((100, 300))
+    assert not session.notices.warnings
+
+    second.line_up_again()
+    for point, on_second in [((100, 100), False), ((100, 100), True), ((2100, 100), False), ((1100, 100), True)]:
+        second.mark(point, on_second)
+    assert "2 times as far apart" in session.notices.warnings[0]
