@@ -120,13 +120,14 @@ class Driver:
         self.settle()
 
     def in_pane(self, pane, *places):
-        """Press at the first of these places in a pane beside the first, and release at the last."""
+        """Press at the first of these places in a pane, in its own pixels, and release at the last."""
         kinds = [QEvent.Type.MouseButtonPress, *[QEvent.Type.MouseMove] * len(places), QEvent.Type.MouseButtonRelease]
         for kind, place in zip(kinds, [places[0], *places, places[-1]], strict=True):
             at = QPointF(*map(float, place))
             button = NO_BUTTON if kind == QEvent.Type.MouseMove else LEFT
             held = NO_BUTTON if kind == QEvent.Type.MouseButtonRelease else LEFT
             QApplication.sendEvent(pane, QMouseEvent(kind, at, pane.mapToGlobal(at), button, held, PLAIN))
+            turn(0.02)  # vispy drops moves that come in quick succession.
         self.settle()
 
     def screenshot(self):

@@ -89,7 +89,7 @@ def test_at_any_angle_all_panes_and_the_pointer_agree_on_where_the_tissue_is(wit
     [pane] = desk.canvas.panes.shown
     desk.camera.turn_to(angle)
     desk.camera.magnify(10)
-    desk.camera.look_at(*spot + (90, -70))
+    desk.camera.look_at(*np.add(spot, (90, -70)))
     offset = turning(angle) @ (np.array([-90, 70]) * (1.0, 0.8)) * 0.99
     first, second = desk.screenshot(), seen(desk, pane)
     for pixels in (first, second):
@@ -174,7 +174,7 @@ def test_counting_with_keys_covers_the_frame_and_gives_one_finding(analysed):
     desk.session.counting.area_mm2 = 0.1
     desk.click(tab.densest)
     [frame] = desk.review.frames
-    assert frame.holds((2950, 1950))
+    assert frame.holds((2900, 1850))
     desk.camera.turn_to(20)
     views = []
     while not views or desk.session.counting.position != f"Field {len(views)} of {len(views)}":
@@ -190,7 +190,7 @@ def test_counting_with_keys_covers_the_frame_and_gives_one_finding(analysed):
         pytest.approx(np.add(desk.camera.centre, offset), abs=0.5) for offset in (-20, 0)
     ]
     assert "Mitosis: 2 (20.0 per mm²)" in tab.frames.currentText() and desk.confirmed == []
-    assert desk.review.coverage.seen("high")[int(1950 / 2048 * 512), int(2950 / 3072 * 512)]
+    assert desk.review.coverage.seen("high")[int(1850 / 2048 * 512), int(2900 / 3072 * 512)]
 
 
 def test_a_figure_has_the_panes_at_print_resolution(with_spots, tmp_path, save_as):

@@ -89,6 +89,7 @@ class Canvas:
             # A file's name may identify the patient.
             plain = "<b>H&amp;E</b>" if pixels is slide else "<b>Second slide</b>"
             caption = "<br>".join(describe(each.layer, in_line=True) for each in maps) or plain
+            own_view, linked_view = own_view.resized(view.size), linked_view and linked_view.resized(view.size)
             panes.append(FigurePane(pixels, own_view, scene, linked_view, caption))
         notes = ["Brightness or contrast was changed."] * (shared.tone != Tone())
         if any(pane.scene.maps for pane in panes) and (call := session.analyser.call):

@@ -16,6 +16,9 @@ class ResultPanel(QWidget):
         self._session, display = session, session.display
         self.spread_window = SpreadWindow(self, session)
         self.tasks = widgets.Chooser("The task of the bars and maps", lambda task: display.choose(task=task))
+        policy = self.tasks.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.tasks.setSizePolicy(policy)
         self.left_out = widgets.button("Left out", lambda: display.choose(name="use"), MAPS["use"].explanation)
         self.spread = widgets.button("Spread", self.spread_window.present, "Each class over the tissue")
         self.headline, self.meaning, self.bars = widgets.label(role="headline"), widgets.label(), Bars()

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from qtpy.QtCore import QBuffer, QRectF, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QTextDocument
 
@@ -35,8 +34,8 @@ class FigurePane:
 
 
 def draw_figure(panes: Sequence[FigurePane], tone: Tone, footer: str, progress: Progress) -> QImage:
-    """It is laid out in screen pixels, and painted with as many more as make it `WIDTH_PIXELS` wide."""
-    width, height = np.max([pane.own_view.size for pane in panes], axis=0).tolist()
+    """Panes of one size, laid out in screen pixels and painted with as many more as make `WIDTH_PIXELS`."""
+    width, height = panes[0].own_view.size
     columns, rows = min(len(panes), COLUMNS), math.ceil(len(panes) / COLUMNS)
     page_width = GAP + columns * (width + GAP)
     captions, foot = [_text(pane.caption, width) for pane in panes], _text(footer, page_width - 2 * GAP)
