@@ -10,10 +10,14 @@ from napari_glioma.slide import Pixels
 
 _MPP = 2.0
 _PATCH = 8
+_NEARBY = 5
+"""In patches."""
 _GLASS = 240
-_WEIGHTS = np.array([6, -5.05])
-"""For the logarithms of a peak's two optical densities."""
-_BIAS, _NUCLEI_PER_PEAK = 4.6, 1.08
+_LEAST_CONTRAST = 0.35
+"""Where there are no nuclei, the grain must not set the standard."""
+_WEIGHTS = np.array([5.78, -0.49, -5.76])
+"""For the logarithms of a peak's three optical densities."""
+_BIAS, _NUCLEI_PER_PEAK = 5.05, 1.1
 """These and the weights are fitted so that the counts agree with those of `find_nuclei`."""
 
 
@@ -33,10 +37,10 @@ def count_nuclei(pixels: Pixels, mpp: float, side: int) -> NDArray[np.float32]:
 
 
 def _peaks(pixels: Pixels) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float32]]:
-    """The rows and columns of the purple spots that are darkest in red, and (2, n) optical densities in red.
+    """The rows and columns of the purple spots that are darkest in red, and (3, n) optical densities in red.
 
-    These are each spot's own, above that of the tissue around it, and that of the tissue. JPEG at this resolution
-    keeps too little colour for the eosin to be taken out.
+    These are each spot's own, above that of the tissue around it; that of the tissue; and that of the nuclei nearby,
+    beside which the grain of neuropil is faint. JPEG at this resolution keeps too little colour to take out the eosin.
     """
     red = np.ascontiguousarray(pixels[..., 0])
     padded = np.pad(red, 2, mode="edge").astype(np.uint16)
@@ -53,5 +57,11 @@ def _peaks(pixels: Pixels) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[
     sums = [Image.fromarray(image).reduce(_PATCH // 2) for image in (density(sample) * stained, stained.astype("f4"))]
     total, area = window_sums(np.array(sums), 1)
     around = (total / (area + 0.01))[rows // _PATCH, columns // _PATCH]
-    own = density(darkest.take(peaks) / np.float32(36))
-    return rows, columns, np.maximum([own - around, around], 0.01)
+    own = np.maximum(density(darkest.take(peaks) / np.float32(36)) - around, 0.01)
+
+    # Weighting by the square lets the nuclei set the contrast, however few they are.
+    patches, count = rows // _PATCH * len(total) + columns // _PATCH, total.size
+    powers = np.array([np.bincount(patches, own**power, count).reshape(total.shape) for power in (3, 2)], np.float32)
+    cubes, squares = window_sums(powers, _NEARBY).reshape(2, -1)[:, patches]
+    contrast = np.maximum(cubes / np.maximum(squares, 1e-4), _LEAST_CONTRAST)
+    return rows, columns, np.array([own, np.maximum(around, 0.01), contrast])

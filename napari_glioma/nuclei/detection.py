@@ -21,6 +21,8 @@ REACH = 88
 
 _LOWEST_NUCLEUS = 0.3
 _LEAST_STAIN = 0.2
+_FAINTEST = 0.06
+"""In optical density. Pale neuropil has a grain that stands out as well as a nucleus does, but is fainter than this."""
 _NEARBY, _CLOSE = 48, 20
 _COARSE = 4
 """Means over wide windows vary slowly, and are worked out on pixels this many times as large."""
@@ -111,7 +113,8 @@ def find_hills(pixels: Pixels, tissue: NDArray[np.bool_], settings: Settings = T
     def mean_nearby(image: NDArray) -> Map:
         return _local_mean(image, tissue, _NEARBY)[at_summits[0] // _COARSE, at_summits[1] // _COARSE]
 
-    enough = mean(stain[rows, columns]) - mean_nearby(stain) > _LEAST_STAIN * mean_nearby(blue)
+    excess = mean(stain[rows, columns]) - mean_nearby(stain)
+    enough = excess > np.maximum(_LEAST_STAIN * mean_nearby(blue), _FAINTEST)
     return Hills(
         centres=np.column_stack([mean(columns), mean(rows)]) + 0.5,
         areas=np.bincount(hill).astype(float),

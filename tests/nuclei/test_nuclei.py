@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import shapely
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
 from experiments.nuclei import read_fields, scores
@@ -109,6 +110,16 @@ def test_the_quick_count_puts_nuclei_in_their_fields(mpp):
     expected = np.histogram2d(centres[:, 1], centres[:, 0], 4, [(0, SIDE), (0, SIDE)])[0]
     assert count_nuclei(section(mpp, centres), mpp, 4) == pytest.approx(expected, rel=0.2, abs=2.5)
     assert not count_nuclei(glass(320, 320), mpp, 10).any()
+
+
+@pytest.mark.parametrize("strength", [0.6, 1])
+def test_the_grain_of_pale_neuropil_is_not_nuclei(measure, strength):
+    grain = gaussian_filter(np.random.default_rng(0).normal(0, 0.3, (SIDE, SIDE)), 1.2)[..., None]
+    distances = KDTree(CENTRES[::7]).query(np.moveaxis(np.mgrid[:SIDE, :SIDE], 0, -1))[0][..., None]
+    densities = (1 + 2 * grain) * (0.12, 0.28, 0.16) + np.exp(-((distances / 3.5) ** 2)) * (0.9, 1.3, 0.5)
+    pixels = (243 * np.exp(-strength * densities)).clip(0, 255).astype(np.uint8)
+    assert measure(pixels, 1).count == pytest.approx(37, abs=3)
+    assert count_nuclei(pixels, 1, 1).sum() == pytest.approx(37, rel=0.2)
 
 
 def test_the_quick_count_agrees_with_the_full_one_on_a_real_slide(real_data):

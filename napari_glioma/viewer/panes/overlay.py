@@ -50,11 +50,11 @@ class Overlay(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         shared, camera = self._shared, self._shared.camera
         if shared.session.slides.opened and camera.faces_the_slide:
-            painter, view = QPainter(self), camera.view
-            shared.scene(self.maps).paint(painter, view, covered(self), over_napari=True)
-            shared.paint_landmarks(painter, view, shared.session.second_slide.on_first)
-            shared.paint_pointer(painter, view, self)
-            painter.end()
+            with QPainter(self) as painter:
+                view = camera.view
+                shared.scene(self.maps).paint(painter, view, covered(self), over_napari=True)
+                shared.paint_landmarks(painter, view, shared.session.second_slide.on_first)
+                shared.paint_pointer(painter, view, self)
 
     def _point(self) -> None:
         """Also when the slide moves under a mouse that rests."""

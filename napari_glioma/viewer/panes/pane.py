@@ -90,17 +90,10 @@ class PaneView(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        painter, shared = QPainter(self), self._shared
-        painter.fillRect(self.rect(), QColor("black"))
-        if shared.session.slides.opened and self._camera.faces_the_slide:
-            backdrop = shared.second if self.is_second else shared.first
-            backdrop.paint(painter, self.own_view, self.devicePixelRatioF())
-            if view := self.view:
-                shared.scene(self.maps).paint(painter, view, covered(self))
-                shared.paint_pointer(painter, view, self)
-            else:
-                shared.paint_landmarks(painter, self.own_view, self._second.on_second)
-        painter.end()
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor("black"))
+            if self._shared.session.slides.opened and self._camera.faces_the_slide:
+                self._paint(painter)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         self._pressed = self._mouse = _place(event)
@@ -130,6 +123,15 @@ class PaneView(QWidget):
     @property
     def _size(self) -> tuple[int, int]:
         return self.width(), self.height()
+
+    def _paint(self, painter: QPainter) -> None:
+        shared = self._shared
+        (shared.second if self.is_second else shared.first).paint(painter, self.own_view, self.devicePixelRatioF())
+        if view := self.view:
+            shared.scene(self.maps).paint(painter, view, covered(self))
+            shared.paint_pointer(painter, view, self)
+        else:
+            shared.paint_landmarks(painter, self.own_view, self._second.on_second)
 
     def _move(self, source: NDArray, target: NDArray, factor: float = 1) -> None:
         if self.view:
