@@ -3,6 +3,7 @@
     python benchmarks/viewing.py ours SLIDE        the first image, 30 pans and zooms, and peak memory
     python benchmarks/viewing.py napari-wsi SLIDE  the same for that plugin, in an environment that has it
     python benchmarks/viewing.py analysing SLIDE   the first map, the longest stall, and the maps on reopening
+    python benchmarks/viewing.py panes SLIDE       panning with four panes against one, and stalls in reviewing
 
 Both viewers get a canvas of the same size, and a step ends when its pixels have been read and drawn.
 """
@@ -16,10 +17,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 CANVAS = (1000, 700)
 PLACES = ((0.3, 0.35), (0.62, 0.55), (0.48, 0.7))
@@ -111,16 +114,73 @@ def viewing(slide: Path, ours: bool) -> dict[str, float]:
     return {"first_image_s": first_image, "path_s": sum(steps), "slowest_step_s": max(steps), "peak_mb": peak}
 
 
+def watched(condition: Callable[[], object]) -> tuple[float, float]:
+    """How long it took, and the longest time for which the GUI thread did not get back to its events."""
+    ticks = [time.perf_counter()]
+    wait(lambda: ticks.append(time.perf_counter()) or condition())
+    return ticks[-1] - ticks[0], float(np.diff(ticks).max())
+
+
+def stall_after(action: Callable[[], object]) -> float:
+    """The longest stall in the second from `action` on, as the CPU time of the GUI thread."""
+    from qtpy.QtCore import QTimer
+
+    ticks, end = [time.thread_time()], time.perf_counter() + 1
+    QTimer.singleShot(0, action)
+    wait(lambda: ticks.append(time.thread_time()) or time.perf_counter() > end)
+    return float(np.diff(ticks).max())
+
+
+def panes(slide: Path) -> dict[str, float]:
+    """The panes share the room that one has alone. A step ends when every pane shows sharp pixels."""
+    from qtpy.QtWidgets import QApplication
+
+    viewer, dock = window(with_dock=True)
+    session, camera = dock.session, dock.canvas.camera
+    dock.adapter.canvas.setMinimumSize(1, 1)
+    viewer.window.set_geometry(0, 0, 1366, 700)
+    open_in(dock, slide)
+    dock.slide.analyse()
+    wait(lambda: not session.runner.busy)
+    tissue = session.display.maps.finest.centres
+
+    def pan(layout: str) -> NDArray:
+        session.layouts.use(layout)
+        spent = np.zeros(2)
+        for power, start in zip((2.5, 5, 10, 20, 40), tissue[len(tissue) // 6 :: len(tissue) // 6], strict=False):
+            camera.magnify(power)
+            camera.look_at(*start)
+            pause(0.3)
+            spent -= time.perf_counter(), time.process_time()
+            for _ in range(12):
+                camera.move((0, 0), (40, 15))
+                dock.adapter.qt_viewer.canvas.on_draw()
+                QApplication.processEvents()
+                while session.runner.busy:
+                    time.sleep(0.0005)
+                    QApplication.processEvents()
+            spent += time.perf_counter(), time.process_time()
+        return spent / 60
+
+    one, four = np.min([[pan("single"), pan("heads")] for _ in range(3)], axis=0)
+    session.layouts.use("single")
+    session.suggestions.step(1)
+    pause(1)
+    figures = {
+        "one_pane_step_s": one[0],
+        "four_panes_step_s": four[0],
+        "four_over_one": four[0] / one[0],
+        "four_over_one_cpu": four[1] / one[1],
+        "classing_stall_s": np.median([stall_after(lambda: dock.regions.editor.give_class(2)) for _ in range(5)]),
+        "opening_stall_s": np.median([stall_after(lambda: session.slides.open(slide)) for _ in range(3)]),
+    }
+    viewer.close()
+    return figures
+
+
 def analysing(slide: Path) -> dict[str, float]:
     viewer, dock = window(with_dock=True)
     session, analyser, maps = dock.session, dock.session.analyser, dock.canvas.maps
-
-    def watched(condition: Callable[[], object]) -> tuple[float, float]:
-        """How long it took, and the longest time for which the GUI thread did not get back to its events."""
-        ticks = [time.perf_counter()]
-        wait(lambda: ticks.append(time.perf_counter()) or condition())
-        return ticks[-1] - ticks[0], float(np.diff(ticks).max())
-
     open_in(dock, slide)
     pause(1)  # The user has a first look. Whatever is still loading then counts towards the first map.
     dock.slide.analyse()
@@ -149,14 +209,16 @@ def analysing(slide: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mode", choices=("ours", "napari-wsi", "analysing"))
+    modes = {"ours": partial(viewing, ours=True), "napari-wsi": partial(viewing, ours=False)}
+    modes |= {"analysing": analysing, "panes": panes}
+    parser.add_argument("mode", choices=modes)
     parser.add_argument("slide", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:  # Nothing is cached, and the user's settings are left alone.
         os.environ |= {f"NAPARI_{name}": str(Path(scratch, name)) for name in ("GLIOMA_CACHE", "GLIOMA_DATA")}
         os.environ["NAPARI_CONFIG"] = str(Path(scratch, "napari.yaml"))
         slide = given.slide.resolve(strict=True)
-        figures = analysing(slide) if given.mode == "analysing" else viewing(slide, ours=given.mode == "ours")
+        figures = modes[given.mode](slide)
     print(json.dumps(figures))
 
 

@@ -8,12 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+import shapely
+from PIL import Image
+
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1]))
 
 
 def main(scratch: str) -> None:
     os.environ |= {"NAPARI_GLIOMA_DATA": scratch, "NAPARI_CONFIG": str(Path(scratch, "napari.yaml"))}
+    from napari_glioma.nuclei import find_nuclei
     from napari_glioma.samples import synthetic_slide
     from napari_glioma.viewer.app import workstation
     from tests.viewer.driver import Driver
@@ -24,21 +28,39 @@ def main(scratch: str) -> None:
 
     def shoot(name: str) -> None:
         desk.settle(1)
-        desk.dock.adapter.window.grab().save(str(HERE / name), quality=85 if name.endswith(".jpg") else 0)
+        desk.dock.adapter.window.grab().save(full := str(Path(scratch, "window.png")))
+        with Image.open(full) as shot:
+            picture = shot.convert("RGB")
+        if name.endswith(".png"):
+            picture = picture.quantize(256, Image.Quantize.MEDIANCUT, kmeans=3, dither=Image.Dither.NONE)
+        picture.save(HERE / name, quality=75, optimize=True)
 
     desk.open(synthetic_slide())
     desk.review.set_known_glioma(True)
     desk.press("Ctrl+Return", "E")
     desk.drag((3000, 1300), (4000, 2200), (4800, 3000))
     desk.press("1")
-    desk.camera.frame((0, 0, 7800, 5600), fill=1)
     desk.dock.regions.tabs.setCurrentWidget(desk.dock.regions.gallery)
+    desk.click(desk.dock.maps.layouts["scales"])
+    desk.camera.frame((300, 500, 7800, 5000), fill=1)
     shoot("workstation.png")
+    desk.click(desk.dock.maps.layouts["single"])
     desk.press("N", "1", "X", "X", "A")
     shoot("suggestion.jpg")
     desk.session.regions.select("")
-    desk.press("F", "M", "C", "+")
+    desk.click(desk.dock.maps.layouts["predictions"])
+    desk.press("F", "+")
     shoot("side-by-side.jpg")
+    desk.click(desk.dock.maps.layouts["single"])
+    desk.display.choose(name="none")
+    desk.dock.regions.tabs.setCurrentWidget(desk.dock.regions.counting)
+    desk.click(desk.dock.regions.counting.densest)
+    desk.press("J", "J")
+    x, y = desk.camera.centre
+    for nucleus in find_nuclei(desk.slides.slide, shapely.Point(x, y).buffer(100))[[0, -1]]:
+        desk.hover(nucleus)
+        desk.press("I")
+    shoot("counting.jpg")
     desk.viewer.close()
 
 
