@@ -39,11 +39,11 @@ USES = {
 }
 TISSUE = "#009e73"
 
-LOOKED_AT = ("#1a1a1a", "#56b4e9", "#e0fff7")
+LOOKED_AT = ("#4d4d4d", "#56b4e9", "#e0fff7")
 """Not yet, at low power, and at high power."""
 FRAME, FRAME_EDGE, NUCLEUS = "#ffffff", "#000000", "#00ff40"
 
-_CLASSES = ("#00ffaa", "#8888ff", "#ffaa88", "#446600", "#880022", "#000033", "#999966", "#ff2255", "#008899")
+_CLASSES = ("#008899", "#446600", "#ffaa88", "#8888ff", "#00ffaa", "#999966", "#000033", "#880022", "#ff2255")
 
 
 def shade(values: NDArray, ramp: Ramp) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import shapely
 from psygnal import Signal
 
 from napari_glioma.core.errors import GliomaError
@@ -73,6 +74,9 @@ class Counting:
     @property
     def position(self) -> str:
         return f"Field {self._place + 1} of {len(self._fields)}" if self.field else ""
+
+    def is_in_field(self, point: Point) -> bool:
+        return bool((field := self.field) and shapely.contains_xy(shapely.box(*field), *point))
 
     def summary(self, frame: CountingFrame) -> str:
         """Its counts, also for each mm². A frame without any has a count of 0."""

@@ -181,6 +181,7 @@ def test_counting_with_keys_covers_the_frame_and_gives_one_finding(analysed):
         desk.press("J")
         assert desk.camera.power == pytest.approx(40)
         views.append(desk.camera.view.outline)
+    assert not desk.canvas.overview.isVisible() and desk.maps == []
     assert shapely.union_all(views).contains(shapely.box(*frame.bounds))
     for offset in (-20, 0, 20):
         desk.hover(np.add(desk.camera.centre, offset))
@@ -227,6 +228,7 @@ def test_no_button_moves_when_the_result_changes(desk, models, tmp_path):
         return {each: each.mapTo(desk.dock, QPoint()) for each in buttons}
 
     desk.open(write_slide(tmp_path / "a.tif", texture(1200, 900, mpp=1), 1.0))
+    desk.dock.regions.tabs.setCurrentIndex(0)
     before, models.withheld = places(), True
     desk.analyse()
     assert places() == before

@@ -22,7 +22,6 @@ def fits(desk):
     turn(0.1)
     sections = desk.dock.sections
     scrolls = sections.verticalScrollBar().maximum() or sections.horizontalScrollBar().maximum()
-    scrolls = scrolls or desk.dock.result.text.verticalScrollBar().maximum()
     return desk.dock.adapter.window.size().height() == 700 and not scrolls
 
 
@@ -72,6 +71,8 @@ def test_a_result_with_every_caution_fits_a_small_screen(desk, slides):
     assert "disagree" in desk.text() and "conflict" in desk.text() and "Without it" in desk.text()
     assert "Unreadable tissue" in desk.maps
     assert fits(desk)
+    caution = desk.dock.result.caution
+    assert caution.visibleRegion().boundingRect() == caution.rect()
 
 
 def test_every_map_has_a_legend_and_hovering_reads_the_field(analysed):

@@ -39,7 +39,8 @@ def test_a_whole_review(desk, slides, save_as, tmp_path):
     first, second, third, fourth = (each.roi for each in desk.session.suggestions.all[:4])
     desk.press("N")
     assert desk.camera.centre == pytest.approx(first.geometry.centroid.coords[0])
-    assert desk.canvas.overview.power.text() == "20x"
+    shown = desk.camera.view.on_screen(desk.session.regions.selected.vertices)
+    assert 0.8 < np.ptp(shown[:, 1]) / desk.camera.view.size[1] < 1
     desk.press("A", "X", "2")
     assert desk.session.regions.selected.id == fourth.id
     decided = [desk.review.get(roi.id) for roi in (first, second, third)]
@@ -261,7 +262,7 @@ def test_a_class_of_ones_own_and_a_note_stay_text(desk, slides):
     classes.activated.emit(classes.count() - 1)
     assert desk.confirmed == [replace(roi, class_name="<b>{calcified}")]
     assert classes.currentText() == "6  <b>{calcified}"
-    assert list(desk.canvas.regions.layer.text.values) == ["<b>{calcified}"]
+    assert [each.text for each in desk.canvas.shared.scene([]).markup.labels(desk.camera.view)] == ["<b>{calcified}"]
     assert desk.dock.regions.editor.about.height() < 2 * classes.fontMetrics().height()
 
 

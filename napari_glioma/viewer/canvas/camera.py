@@ -67,7 +67,7 @@ class Camera:
     def high_power_field(self) -> tuple[float, float]:
         """The width and height, in slide pixels, of an upright box that shows whole at the highest power."""
         size = np.abs(np.linalg.inv(self._to_screen)) @ self.view.size
-        width, height = 0.9 * size * self._zoom_to_fit(size) * POWER_PER_ZOOM / POWERS[-1]
+        width, height = 0.85 * size * self._zoom_to_fit(size) * POWER_PER_ZOOM / POWERS[-1]
         return float(width), float(height)
 
     def on_slide(self, world: tuple[float, ...]) -> Point:

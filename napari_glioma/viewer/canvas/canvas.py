@@ -9,6 +9,7 @@ from qtpy.QtGui import QImage
 
 from napari_glioma.core.progress import Progress
 from napari_glioma.core.wording import ON_THEIR_WORD
+from napari_glioma.session.display import NO_MAP
 from napari_glioma.session.session import Session
 from napari_glioma.session.tone import Tone
 from napari_glioma.viewer.adapter import NapariAdapter
@@ -40,7 +41,7 @@ class Canvas:
         self.regions = RegionLayers(adapter, layers, session, camera)
         self.overlay = Overlay(adapter, shared, self.maps)
         self.panes = PaneGrid(adapter, shared)
-        self.overview = Overview(adapter, session, camera)
+        self.overview = Overview(adapter, session, shared)
         self.legend = LegendBox(adapter)
         self.readout = Readout(adapter, layers, session, shared)
         # napari moves its camera in the middle of drawing, which is no time to change the layers.
@@ -67,8 +68,9 @@ class Canvas:
         self._session.counting.take_back(self.shared.pointer, 2 * TALLY_PIXELS * self.camera.pixel.max())
 
     def step_field(self, by: int) -> None:
-        """To the next or the last field of the counting frame, at the highest power."""
+        """To the next or the last field of the counting frame, at the highest power and on bare tissue."""
         if field := self._session.counting.step(by, self.camera.high_power_field):
+            self._session.display.choose(name=NO_MAP)
             self.camera.frame(field)
             self.camera.magnify(POWERS[-1])
             self._on_looked()

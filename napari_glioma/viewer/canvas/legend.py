@@ -61,7 +61,7 @@ class Readout(Floating):
         session, text = self._session, ""
         if draft := session.regions.draft:
             text = words.size(draft, session.slides.spacing)
-        elif self._own.active and (pointer := self._shared.pointer):
+        elif self._own.active and not self._shared.is_counting and (pointer := self._shared.pointer):
             text = words.field_under_pointer(session, *pointer)
         self.text.setText(text)
         self.setVisible(bool(text))

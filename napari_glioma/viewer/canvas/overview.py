@@ -14,6 +14,7 @@ from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas.camera import POWERS, Camera
 from napari_glioma.viewer.canvas.floating import Floating
 from napari_glioma.viewer.panes.painting import polygon
+from napari_glioma.viewer.panes.shared import Shared
 
 LARGEST = (190, 130)
 
@@ -35,13 +36,12 @@ class Minimap(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         viewport = polygon(self._camera.view.corners * self._scale)
-        painter = QPainter(self)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawPixmap(self.rect(), self._picture)
-        for colour, width in (("white", 3), ("black", 1)):
-            painter.setPen(QPen(QColor(colour), width))
-            painter.drawPolygon(viewport)
-        painter.end()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawPixmap(self.rect(), self._picture)
+            for colour, width in (("white", 3), ("black", 1)):
+                painter.setPen(QPen(QColor(colour), width))
+                painter.drawPolygon(viewport)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event and event.buttons() & Qt.MouseButton.LeftButton:
@@ -51,8 +51,8 @@ class Minimap(QWidget):
 
 
 class Overview(Floating):
-    def __init__(self, adapter: NapariAdapter, session: Session, camera: Camera) -> None:
-        slides = session.slides
+    def __init__(self, adapter: NapariAdapter, session: Session, shared: Shared) -> None:
+        slides, camera, self._shared = session.slides, shared.camera, shared
         minimap, power = Minimap(slides, camera), widgets.label(wrap=False)
         power.setFixedWidth(44)
         powers = {each: widgets.button(f"{each}x", partial(camera.magnify, each)) for each in POWERS}
@@ -77,7 +77,6 @@ class Overview(Floating):
         self.minimap.load()
         for each in self.powers.values():
             each.setEnabled(self._slides.spacing is not None)
-        self.setVisible(self._slides.opened is not None)
         self.raise_()
         self._on_moved()
 
@@ -85,3 +84,4 @@ class Overview(Floating):
         power = self._camera.power
         self.power.setText("? x" if power is None else f"{power:.0f}x" if power >= 9.95 else f"{power:.2g}x")
         self.minimap.update()
+        self.setVisible(self._slides.opened is not None and not self._shared.is_counting)

@@ -25,7 +25,7 @@ class RegionEditor(QWidget):
         self.note.textEdited.connect(self._on_note)
         self.about, self.nuclei, self.answers = widgets.label(), widgets.label(), widgets.label()
         self.nuclei.setToolTip(widgets.tip(NUCLEI_HINT))
-        # The answers come first, so that the reason for no call is never the part that has to be scrolled to.
+        # The answers come before the nuclei, so that the reason for no call stays in view.
         self.text = widgets.Tall(widgets.column(self.about, self.answers, self.nuclei, None, spacing=0))
         self.text.setFixedHeight(LINES * self.fontMetrics().lineSpacing() + 6)
         fields = widgets.row(self.classes, self.note)

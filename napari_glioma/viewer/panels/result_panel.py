@@ -24,7 +24,8 @@ class ResultPanel(QWidget):
         self.headline, self.meaning, self.bars = widgets.label(role="headline"), widgets.label(), Bars()
         self.caution, self.facts = widgets.label(role="warning"), widgets.label()
         heading = widgets.heading("Result", self.tasks, None, self.left_out, self.spread)
-        parts = (self.headline, self.meaning, self.bars, self.caution, self.facts)
+        # A caution comes first, so that it is never the part that has to be scrolled to.
+        parts = (self.headline, self.caution, self.meaning, self.bars, self.facts)
         # Its height does not follow its words, so nothing below it moves when the result changes.
         self.text = widgets.Tall(widgets.column(*parts, None, spacing=2))
         self.text.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)

@@ -11,7 +11,7 @@ from napari_glioma.maps import colours
 from napari_glioma.session.session import Session
 from napari_glioma.session.tone import Tone
 from napari_glioma.session.viewport import Point, Viewport
-from napari_glioma.viewer.canvas.camera import Camera
+from napari_glioma.viewer.canvas.camera import POWERS, Camera
 from napari_glioma.viewer.canvas.floating import Floating
 from napari_glioma.viewer.panes import labels
 from napari_glioma.viewer.panes.backdrop import Backdrop
@@ -44,6 +44,11 @@ class Shared:
             signal.connect(self._on_markup)
         session.slides.changed.connect(self._on_slide)
         session.second_slide.changed.connect(self._on_pixels)
+
+    @property
+    def is_counting(self) -> bool:
+        """Whether the view is on a field of the counting frame, of which nothing may be covered."""
+        return self.session.counting.is_in_field(self.camera.centre) and (self.camera.power or 0) > POWERS[-2]
 
     def scene(self, maps: Sequence[MapPicture]) -> Scene:
         self._markup = self._markup or Markup.of(self.session)
