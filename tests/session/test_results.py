@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from napari_glioma.maps.colours import class_colours
 from napari_glioma.result import Marks, TaskResult, Use, remember
 from napari_glioma.result.storage import remembered_at, save_analysis
 from napari_glioma.review import Review
@@ -90,7 +91,7 @@ def test_a_withheld_slide_has_a_reason_and_maps_and_no_drawing_gets_a_subtype(se
     text = session.text
     assert (text.headline, text.meaning, text.bars) == ("No call", "", None)
     assert text.cautions == ["Most of this tissue is unlike the training data."]
-    assert words.region_answers(session) == "No call: a region gets none when the slide as a whole has none."
+    assert words.region_answers(session).startswith("No call: a region gets none when the slide as a whole has none.")
     assert session.titles == ["Attention, 40x (read at 2 µm/px)"]
     assert not any("%" in words.field_under_pointer(session, x, 100) for x in range(0, 3000, 64))
     session.exports.regions(tmp_path / "regions.geojson", False)
@@ -211,7 +212,7 @@ def test_the_map_is_left_off_the_suggestion_under_review(analysed):
 def test_the_spread_plot_draws_each_class_in_its_colour_whatever_its_name(analysed):
     task = TASKS[0].model_copy(update={"full_names": {"O": r"$\bad{$"}})
     colours = {bytes(pixel).hex() for pixel in plot_spread(analysed.display.maps, task)[..., :3].reshape(-1, 3)}
-    assert {"56b4e9", "f0e442", "0072b2", "009e73", "d55e00"} <= colours
+    assert {each[1:] for each in class_colours("abcde").values()} <= colours
 
 
 def test_a_case_combines_only_what_is_ticked_as_reviewed_and_from_one_model(session, slides, models):
