@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
@@ -15,6 +16,11 @@ from napari_glioma.model.encoder import Encoder
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
+
+MOST_THREADS: ContextVar[int] = ContextVar("MOST_THREADS")
+"""Set by a caller that has only a share of the computer's cores."""
+_MOST_BLOCKS = 8
+"""Maps fill in a batch at a time, so a GPU's batches must be small to follow where the user looks."""
 
 
 class Backend(ABC):
@@ -36,7 +42,7 @@ class Backend(ABC):
 
     def blocks_per_batch(self, side: int) -> int:
         """Two passes' worth, so that the coarser scales' small windows still come several at a time."""
-        return max(2 * self.batch_pixels // side**2, 1)
+        return min(max(2 * self.batch_pixels // side**2, 1), _MOST_BLOCKS)
 
     def map(self, work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
         """Results in order. Jobs are drawn only as they are needed, so they may depend on what has happened so far.
@@ -44,10 +50,10 @@ class Backend(ABC):
         Each thread computes on one core. Threads that share out every convolution instead wait for the slowest,
         which is whichever one a tile reader or the viewer has just pushed aside.
         """
-        jobs = iter(jobs)
-        pool = ThreadPoolExecutor(self.threads, "encoder")
+        jobs, threads = iter(jobs), min(self.threads, MOST_THREADS.get(self.threads))
+        pool = ThreadPoolExecutor(threads, "encoder")
         try:
-            running = deque(pool.submit(work, job) for job in islice(jobs, 2 * self.threads))
+            running = deque(pool.submit(work, job) for job in islice(jobs, 2 * threads))
             while running:
                 done = running.popleft().result()
                 running.extend(pool.submit(work, job) for job in islice(jobs, 1))

@@ -1,5 +1,6 @@
 """Many slides on a Dask cluster, whose workers see the same files as this computer."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +12,8 @@ from typing import TypeVar
 from filelock import BaseFileLock, FileLock
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.inference.devices import cuda_gpus
+from napari_glioma.inference.backend import MOST_THREADS
+from napari_glioma.inference.devices import usable_gpus
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -42,8 +44,12 @@ def on_cluster(
 
 
 def _run(work: Callable[[Job, str], Done], job: Job, device: str) -> Done:
+    from distributed import get_worker
+
+    # A worker with one thread may still have been given more cores, through OMP_NUM_THREADS. A nanny sets that to 1.
+    MOST_THREADS.set(max(get_worker().state.nthreads, int(os.environ.get("OMP_NUM_THREADS") or 1)))
     with _one_at_a_time:  # One slide already fills a worker's cores, or its GPU.
-        any_of_several = device in ("auto", "cuda") and len(cuda_gpus()) > 1
+        any_of_several = device in ("auto", "cuda") and len(usable_gpus()) > 1
         return work(job, _own_gpu()[0] if any_of_several else device)
 
 
@@ -52,7 +58,7 @@ def _own_gpu() -> tuple[str, BaseFileLock | None]:
     """A GPU that no other worker on this computer has, and the lock that keeps it for this process's life."""
     import torch
 
-    for index in range(torch.cuda.device_count()):
+    for index in usable_gpus():
         name = f"napari-glioma-{torch.cuda.get_device_properties(index).uuid}.lock"
         lock = FileLock(Path(tempfile.gettempdir()) / name, thread_local=False)
         with suppress(OSError):

@@ -6,58 +6,51 @@ from dataclasses import dataclass
 from functools import cache
 
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.inference import nvidia
 
 
 @dataclass(frozen=True)
 class Device:
     key: str
     label: str
+    obstacle: str | None = None
+    """A sentence on why it cannot be used, with the remedy."""
 
 
 def list_devices() -> list[Device]:
     devices = [Device("auto", "Automatic"), Device("cpu", "CPU")]
-    for index, name in enumerate(cuda_gpus()):
-        devices.append(Device(f"cuda:{index}", f"GPU {index}: {name} ({_free_bytes(index) / 2**30:.1f} GB free)"))
+    for index, gpu in enumerate(nvidia.gpus()):
+        state = "cannot be used" if gpu.obstacle else f"{nvidia.free_bytes(index) / 2**30:.1f} GB free"
+        devices.append(Device(f"cuda:{index}", f"GPU {index}: {gpu.name} ({state})", _obstacle(index)))
     if _has_apple_gpu():
         devices.append(Device("mps", "Apple GPU"))
     return devices
 
 
 def choose_device(key: str) -> str:
-    """The device that a user's choice stands for, as torch names it."""
+    """The device that a user's choice stands for, as torch names it. "auto" passes over a card that cannot be used."""
     if key == "cpu":
         return key
-    gpus = [f"cuda:{index}" for index in range(len(cuda_gpus()))]
-    available = [*gpus, *(["mps"] if _has_apple_gpu() else []), "cpu"]
-    if key in ("auto", "cuda") and gpus:
-        key = gpus[_roomiest_gpu()]
-    elif key == "auto":
-        key = available[0]
+    if key in ("auto", "cuda") and usable_gpus():
+        return f"cuda:{_roomiest_gpu()}"
+    available = [*(f"cuda:{index}" for index in usable_gpus()), *(["mps"] if _has_apple_gpu() else []), "cpu"]
+    if key == "auto":
+        return available[0]
     if key not in available:
-        raise GliomaError(f"There is no device {key!r} here. Choose one of: auto, {', '.join(available)}.")
+        named = (index for index in range(len(nvidia.gpus())) if key in ("cuda", f"cuda:{index}"))
+        cause = next(map(_obstacle, named), f"There is no device {key!r} here.")
+        raise GliomaError(f"{cause} Choose one of: auto, {', '.join(available)}.")
     return key
 
 
-@cache
-def cuda_gpus() -> tuple[str, ...]:
-    """The name of each GPU that torch can reach."""
-    if not _has_nvidia_driver():
-        return ()
-    import torch
-
-    return tuple(torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count()))
+def usable_gpus() -> list[int]:
+    """CUDA's index of each."""
+    return [index for index, gpu in enumerate(nvidia.gpus()) if not gpu.obstacle]
 
 
-def _has_nvidia_driver() -> bool:
-    if sys.platform == "darwin":
-        return False
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:
-        return False
-    return True
+def _obstacle(index: int) -> str | None:
+    gpu = nvidia.gpus()[index]
+    return gpu.obstacle and f"GPU {index} ({gpu.name}) cannot be used. {gpu.obstacle}"
 
 
 def _has_apple_gpu() -> bool:
@@ -71,14 +64,4 @@ def _has_apple_gpu() -> bool:
 @cache
 def _roomiest_gpu() -> int:
     """Chosen once. Our own use would make another look roomier for the next slide, until all of them were taken."""
-    return max(range(len(cuda_gpus())), key=_free_bytes)
-
-
-def _free_bytes(index: int) -> int:
-    """Through NVML: asking CUDA itself would put a context of several hundred MB on a GPU that nobody chose."""
-    import torch
-
-    try:
-        return torch.cuda.get_device_properties(index).total_memory - torch.cuda.device_memory_used(index)
-    except Exception:  # NVML has errors of its own, and does not answer for a slice of a GPU.
-        return torch.cuda.mem_get_info(index)[0]
+    return max(usable_gpus(), key=nvidia.free_bytes)

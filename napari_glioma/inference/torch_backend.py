@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 
 import numpy as np
 import timm
 import torch
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.inference.backend import Backend, Done, Job
@@ -30,13 +32,15 @@ def quickest_dtype(device: str) -> torch.dtype:
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """For this thread, and for those that start meanwhile."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    """For this thread alone. `torch.set_num_threads` would reach the rest of napari, or of a user's script."""
+    torch.get_num_threads()  # A thread's first call into torch sets its count, and would undo the limit.
+    with _openmp().limit(limits=1):
         yield
-    finally:
-        torch.set_num_threads(before)
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
 
 
 class TorchBackend(Backend):
@@ -47,7 +51,10 @@ class TorchBackend(Backend):
         super().__init__(encoder, device, _NAMES[dtype])
         self._on_cuda = device.startswith("cuda")
         self._network = load_network(encoder).to(device)
-        self._network.network.to(dtype)
+        # A deep transformer's sums can outgrow fp16, so it is run as its authors run it, with its sums in fp32.
+        self._mixed = dtype == torch.float16 and encoder.card.tiles is not None
+        if not self._mixed:
+            self._network.network.to(dtype)
         self.features = self._network.features
         self.versions = {"torch": str(torch.__version__), "timm": timm.__version__}
         self._local = threading.local()
@@ -60,8 +67,9 @@ class TorchBackend(Backend):
             self.threads, self.batch_pixels = 1, 8 * self.batch_pixels  # Metal's queue is not thread-safe.
 
     def map(self, work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
-        # With TF32, the fp32 reference would be rounded as coarsely as fp16.
-        with one_core(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if self._on_cuda else nullcontext():
+        # With TF32, the fp32 reference would be rounded as coarsely as fp16. torch has no switch for one thread.
+        exact = self._on_cuda and self.precision == "fp32"
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if exact else nullcontext():
             yield from super().map(work, jobs)
 
     def encode(self, windows: NDArray[np.uint8], fields: int) -> NDArray[np.float32]:
@@ -83,7 +91,8 @@ class TorchBackend(Backend):
         return features
 
     def _encode_batch(self, windows: NDArray[np.uint8], fields: int) -> NDArray[np.float32]:
-        with torch.inference_mode(), self._own_stream():
+        mixed = torch.autocast(torch.device(self.device).type, torch.float16) if self._mixed else nullcontext()
+        with one_core(), torch.inference_mode(), mixed, self._own_stream():
             pixels = torch.from_numpy(windows)
             if self._on_cuda:
                 pixels = pixels.pin_memory().to(self.device, non_blocking=True)

@@ -96,6 +96,14 @@ def fine_tune(
     return store_network(tuned_network(encoder, images, layout, class_counts, recipe, compute).encoder)
 
 
+def _training_dtype(device: str) -> torch.dtype:
+    """bf16 where the hardware has it. It has the range of fp32, so small gradients need no scaling."""
+    if device.startswith("cuda") and torch.cuda.get_device_capability(device) >= (8, 0):
+        return torch.bfloat16
+    return quickest_dtype(device) if device == "cpu" else torch.float32
+
+
+@torch.random.fork_rng(devices=[])  # The caller's random numbers go on as if nothing had been drawn.
 def tuned_network(
     encoder: Encoder,
     images: Sequence[Image],
@@ -111,10 +119,10 @@ def tuned_network(
         sizes = [scale.field_pixels * 2**power for power in range(int(layout.sides[-1]).bit_length())]
         raise GliomaError(f"Crops cannot be {side} px at {scale.read_mpp:g} µm/px. Choose one of {sizes}.")
     rng, device = np.random.default_rng(recipe.seed), choose_device(compute.device)
-    torch.manual_seed(recipe.seed)
+    torch.default_generator.manual_seed(recipe.seed)
     network = InstanceNetwork(encoder, scale, class_counts, tuning).train()
     network.encoder.to(device)
-    dtype = torch.float32 if compute.precision == "fp32" else quickest_dtype(device)
+    dtype = torch.float32 if compute.precision == "fp32" else _training_dtype(device)
     head = [*network.norm.parameters(), *network.pooling.weights.values()]
     rates = (tuning.learning_rate, _HEAD_RATE)
     optimiser = torch.optim.AdamW(network.encoder.parameters(), weight_decay=0.05, fused=device == "cpu")

@@ -9,8 +9,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 from napari_glioma import analysis
+from napari_glioma.inference import nvidia
 from napari_glioma.inference.cluster import on_cluster
-from napari_glioma.model.encoder import pretrained_encoder
+from napari_glioma.model.pretrained import pretrained_encoder
 from napari_glioma.study.batch import Settings, analyse_slides
 from napari_glioma.training.cohort import read_cohort
 from napari_glioma.training.store import Compute, encode_cohort
@@ -50,7 +51,7 @@ def test_a_rerun_does_only_what_is_unfinished(folder, tmp_path, trained, monkeyp
 def pretend_to_have_gpus(name):
     import torch
 
-    torch.cuda.device_count = lambda: 3
+    nvidia.gpus = lambda: tuple(map(nvidia.Gpu, "abc"))
     torch.cuda.get_device_properties = lambda index: SimpleNamespace(uuid=f"{name}-{index}")
 
 
@@ -75,7 +76,7 @@ def test_a_cluster_survives_a_dead_worker_encodes_a_cohort_and_shares_out_gpus(f
         images = read_cohort(trained / "cohort" / "cohort.csv").images[:3]
         recipe = quick_recipe(trained / "encoder")
         encoder = pretrained_encoder(recipe.encoder, recipe.stages)
-        remote = encode_cohort(images, 2, tiny_model.layout, encoder, Compute("cpu", scheduler=address), recipe)
+        remote = encode_cohort(images, 2, tiny_model.layout, encoder, Compute("cpu", scheduler=address))
 
         client.wait_for_workers(2)
         client.run(pretend_to_have_gpus, tmp_path.name)

@@ -1,0 +1,84 @@
+"""The NVIDIA cards that the driver knows, and whether torch can use them. Without a driver, torch is not imported."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+_BUILDS = "https://pytorch.org/get-started/locally/"
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    obstacle: str | None = None
+    """Why torch cannot use it, and what to do about that."""
+
+
+@cache
+def gpus() -> tuple[Gpu, ...]:
+    """In CUDA's order or, if CUDA cannot start, in the driver's."""
+    names, driver_cuda = _from_driver()
+    if not names:
+        return ()
+    import torch
+
+    if obstacle := _software_obstacle(torch.version.cuda, driver_cuda):
+        return tuple(Gpu(name, obstacle) for name in names)
+    try:
+        cards = [torch.cuda.get_device_properties(index) for index in range(torch.cuda.device_count())]
+    except RuntimeError as error:
+        obstacle = f"CUDA did not start ({error}). Restart the computer, or install the NVIDIA driver again."
+        return tuple(Gpu(name, obstacle) for name in names)
+    built_for = torch.cuda.get_arch_list()
+    return tuple(Gpu(card.name, _architecture_obstacle((card.major, card.minor), built_for)) for card in cards)
+
+
+def free_bytes(index: int) -> int:
+    """Through the driver: asking CUDA would put a context of several hundred MB on a GPU that nobody chose."""
+    import pynvml
+    import torch
+
+    try:  # By its UUID, since the driver and CUDA may number mixed cards differently.
+        card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(index).uuid}")
+        return pynvml.nvmlDeviceGetMemoryInfo(card).free
+    except pynvml.NVMLError:  # It does not answer for a slice of a GPU.
+        return torch.cuda.mem_get_info(index)[0]
+
+
+def _from_driver() -> tuple[list[str], int]:
+    """The cards' names, and the newest major version of CUDA that the driver can run."""
+    if sys.platform == "darwin":
+        return [], 0
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        return [pynvml.nvmlDeviceGetName(card) for card in cards], pynvml.nvmlSystemGetCudaDriverVersion() // 1000
+    except pynvml.NVMLError:
+        return [], 0
+
+
+def _software_obstacle(torch_cuda: str | None, driver_cuda: int) -> str | None:
+    if torch_cuda is None:
+        return f"This torch was built without CUDA. Install torch and torchvision for CUDA, from {_BUILDS}."
+    if driver_cuda < int(torch_cuda.split(".")[0]):
+        return (
+            f"Its driver runs CUDA {driver_cuda} at most, and this torch needs {torch_cuda}. Update the NVIDIA driver, "
+            f"or install torch and torchvision for CUDA {driver_cuda}, from {_BUILDS}."
+        )
+    return None
+
+
+def _architecture_obstacle(capability: tuple[int, int], built_for: Sequence[str]) -> str | None:
+    """Machine code (sm_86) runs on later cards of its own generation, and portable code (compute_86) on all later."""
+    builds = [(kind, divmod(int(number), 10)) for kind, number in re.findall(r"(sm|compute)_(\d+)", str(built_for))]
+    if any(least <= capability and (kind == "compute" or least[0] == capability[0]) for kind, least in builds):
+        return None
+    other = "an older" if all(capability < least for _, least in builds) else "a newer"
+    return (
+        f"This torch has no code for its compute capability, {capability[0]}.{capability[1]}. "
+        f"Install torch and torchvision for {other} CUDA, from {_BUILDS}."
+    )
