@@ -16,7 +16,7 @@ from napari_glioma.model.scope import Scope
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.fitting import collate
 from napari_glioma.training.recipe import Recipe
-from napari_glioma.training.scoping import scalar
+from napari_glioma.training.scoping import scalar, voting_part
 from napari_glioma.training.views import AUGMENTED_BLOCKS, View
 
 _PRIOR = 2.0
@@ -39,16 +39,16 @@ class HeldOutScores:
 
 def held_out_scores(model: Model, image: Image, views: Sequence[View], is_glioma: bool) -> HeldOutScores:
     rng, card = np.random.default_rng(0), model.card
-    samples = [sample for view in views if sharp_fields(sample := view.sample(AUGMENTED_BLOCKS, rng)).any()]
+    samples = {view: sample for view in views if sharp_fields(sample := view.sample(AUGMENTED_BLOCKS, rng)).any()}
     distances, glioma_scores = [], []
-    for sample in samples:
+    for sample in samples.values():
         context, glass = map(np.concatenate, zip(*contexts(sample, card.context), strict=True))
         needed = card.withholding.least_in_scope(len(context) * card.scales[-1].field_um ** 2 / 1e6)
         distances.append(float(np.quantile(model.scope.distances(context, glass), needed)))
         glioma_scores.append(float(np.quantile(model.scope.glioma_scores(context), 1 - needed)))
     logs = np.empty((0, sum(card.class_counts)), np.float32)
     if samples and len(image.possible):
-        features, bags = collate(samples, model.layout)
+        features, bags = collate([voting_part(each, view, model.scope) for view, each in samples.items()], model.layout)
         logs = np.mean([*model.heads.pool(model.heads.embed(features, bags.levels), bags).values()], 0)
     return HeldOutScores(image, is_glioma, logs, distances, glioma_scores)
 

@@ -57,7 +57,8 @@ def train_from(
         compute.progress("Fitting", (fold or max(folds) + 1) - 1, max(folds) + 1)
         kept = [index for index, each in enumerate(folds) if each != fold]
         own = [images[i] for i in kept], [views[i] for i in kept]
-        return replace(parent, card=card, heads=fit_heads(*own, [], parent.layout, cohort.tasks, recipe, parent.heads))
+        heads = fit_heads(*own, [], parent.layout, cohort.tasks, recipe, parent.heads, parent.scope)
+        return replace(parent, card=card, heads=heads)
 
     save_encoder(parent.encoder, out)
     scored, before = [], []

@@ -134,12 +134,10 @@ class Fits:
         cases = defaultdict(list)
         for index in others:
             cases[self.images[index].patient].append(samples[index])
-        return Model(
-            self._card.model_copy(update={"encoder": encoder.card}),
-            encoder,
-            fit_heads(images, [views[i] for i in labelled], [views[i] for i in others], self._layout, tasks, recipe),
-            fit_scope([[samples[i] for i in table] for table in (labelled, further)], list(cases.values())),
-        )
+        scope = fit_scope([[samples[i] for i in table] for table in (labelled, further)], list(cases.values()))
+        own, fillers = [views[i] for i in labelled], [views[i] for i in others]
+        heads = fit_heads(images, own, fillers, self._layout, tasks, recipe, scope=scope)
+        return Model(self._card.model_copy(update={"encoder": encoder.card}), encoder, heads, scope)
 
     def _views(self, encoder: Encoder, count: int | None = None) -> list[list[View]]:
         views = encode_cohort(self.images, count or self._recipe.views, self._layout, encoder, self._compute)

@@ -12,6 +12,7 @@ from napari_glioma.core.task import Task
 from napari_glioma.inference.torch_backend import one_core
 from napari_glioma.model.graph import Bags, Layout
 from napari_glioma.model.heads import Heads
+from napari_glioma.model.scope import Scope
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.composing import compose, grade_ranges
 from napari_glioma.training.loss import (
@@ -24,6 +25,7 @@ from napari_glioma.training.loss import (
     weight_penalty,
 )
 from napari_glioma.training.recipe import Recipe
+from napari_glioma.training.scoping import voting_part
 from napari_glioma.training.views import View
 
 _BATCH, _OTHERS_IN_BATCH = 32, 4
@@ -48,11 +50,13 @@ def fit_heads(
     tasks: Sequence[Task],
     recipe: Recipe,
     parent: Heads | None = None,
+    scope: Scope | None = None,
 ) -> Heads:
     """Each step shows a batch of images, each in one of its `views`, and bags that are composed of them.
 
     `others` are the views of tissue that is no glioma. The poolings share batches, but no weights. With a `parent`,
-    fitting starts from its weights, and is held near them.
+    fitting starts from its weights, and is held near them. With a `scope`, a whole slide's label is not taught to
+    its fields of other tissue.
     """
     rng, counts = np.random.default_rng(recipe.seed), [len(task.classes) for task in tasks]
     possible = np.array([image.possible for image in images])
@@ -60,7 +64,10 @@ def fit_heads(
     grades = grade_ranges(tasks, possible)
 
     def draw(batch: NDArray[np.intp], of: Sequence[Sequence[View]]) -> dict[int, Blocks]:
-        drawn = {i: of[i][int(rng.integers(len(of[i])))].sample(recipe.bag_blocks, rng) for i in batch.tolist()}
+        drawn = {}
+        for i in batch.tolist():
+            view = of[i][int(rng.integers(len(of[i])))]
+            drawn[i] = voting_part(view.sample(recipe.bag_blocks, rng), view, scope if of is views else None)
         return {i: sample for i, sample in drawn.items() if sharp_fields(sample).any()}
 
     if parent:

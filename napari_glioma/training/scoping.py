@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from napari_glioma.analysis.blocks import contexts
+from napari_glioma.analysis.blocks import Blocks, contexts, sharp_fields
 from napari_glioma.model.card import Context
 from napari_glioma.model.scope import Scope, Values, without_classifier
-from napari_glioma.training.views import View
+from napari_glioma.training.views import REGION_BLOCKS, View
 
 _FIELDS = 60_000
 _BLOCKS_OF_A_VIEW = 8
@@ -38,6 +38,20 @@ def sample_fields(views: Sequence[Sequence[View]], seed: int) -> list[FieldSampl
         chosen = rng.permutation(len(context))[:quota]
         samples.append(FieldSample(context[chosen], glass[chosen]))
     return samples
+
+
+def voting_part(sample: Blocks, view: View, scope: Scope | None) -> Blocks:
+    """A view's sample, with the fields of a whole slide that the classifier refuses left out as if blurred.
+
+    A region was chosen as tumour, and keeps all of its fields. So does a sample in which none passes.
+    """
+    if scope is None or scope.kind_is_glioma.all() or view.count <= REGION_BLOCKS or not sharp_fields(sample).any():
+        return sample
+    scores = np.concatenate([scope.glioma_scores(context) for context, _ in contexts(sample, Context())])
+    if not (refused := scores < scope.least_score).all():
+        sample = sample.copy()
+        sample["blurred"][sharp_fields(sample)] = refused
+    return sample
 
 
 def fit_scope(gliomas: Sequence[Sequence[FieldSample]], others: Sequence[Sequence[FieldSample]]) -> Scope:

@@ -18,6 +18,7 @@ from napari_glioma.analysis.blocks import (
     tissue_fields,
 )
 from napari_glioma.analysis.cache import features_key
+from napari_glioma.analysis.embedding import embed
 from napari_glioma.analysis.tiling import Tiling, tile
 from napari_glioma.core.files import atomic_write, claim
 from napari_glioma.core.progress import silent
@@ -30,6 +31,8 @@ from napari_glioma.training.cohort import Image
 
 AUGMENTED_BLOCKS = 64
 """An augmented view of a whole slide is a sample of this many of its blocks."""
+REGION_BLOCKS = 16
+"""An image with no more blocks than this is a region that somebody chose, and a larger one is a whole slide."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +107,18 @@ def _read(slide: Slide, tiling: Tiling, cell: NDArray[np.intp]) -> Patch:
     return replace(patch, tissue=patch.tissue & ~ruled_out.repeat(step, 0).repeat(step, 1))
 
 
+def _as_analysed(slide: Slide, tiling: Tiling, backend: Backend) -> Blocks:
+    """Through the cache of slides' features, so that `analyze` and `train` never both encode a block."""
+    blocks = embed(slide, tiling, backend, silent)
+    ruled_out = ~tiling.expected_by_block[*blocks["cell"].T] & (blocks["tissue"] >= LEAST_TISSUE)
+    blocks["tissue"][ruled_out] = 0
+    return blocks
+
+
 def _encode(slide: Slide, tiling: Tiling, view: int, backend: Backend, spread: Callable) -> Iterator[Blocks]:
     seed, cells, layout = int(slide.fingerprint[:8], 16), tiling.cells, tiling.layout
+    if not view and len(cells) > REGION_BLOCKS:
+        return iter([_as_analysed(slide, tiling, backend)])
     if view and len(cells) > AUGMENTED_BLOCKS:
         cells = cells[np.sort(np.random.default_rng([seed, view]).choice(len(cells), AUGMENTED_BLOCKS, replace=False))]
 
