@@ -15,7 +15,8 @@ from napari_glioma import analyze, open_slide
 from napari_glioma.model import load_model
 from napari_glioma.model.arrays import by_task
 from napari_glioma.model.encoder import Encoder
-from napari_glioma.model.folder import BUNDLED, fold_folder
+from napari_glioma.model.folder import fold_folder
+from napari_glioma.model.installed import BUNDLED
 from napari_glioma.result import Prediction
 from napari_glioma.training.cohort import Image, read_cohort
 from napari_glioma.training.fitting import collate, fit_heads

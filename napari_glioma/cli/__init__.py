@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from napari_glioma.cli import cohorts, slides, studies
+from napari_glioma.cli import cohorts, models, slides, studies
 from napari_glioma.cli.terminal import say
 from napari_glioma.core.errors import explain
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (slides.demo, slides.view, slides.info, slides.analyze, slides.convert, cohorts.train, cohorts.evaluate):
     app.command()(command)
+app.command()(models.models)
 app.command("export")(studies.export)
 app.command("import")(studies.import_study)
 

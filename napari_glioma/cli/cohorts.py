@@ -35,7 +35,7 @@ def train(
     ] = None,
     by: By = None,
     parent: Annotated[
-        str | None, typer.Option("--from", metavar="MODEL", help='Go on from this model\'s folder, or from "bundled".')
+        str | None, typer.Option("--from", metavar="MODEL", help="Go on from this model: a name or a folder.")
     ] = None,
     not_glioma: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Images of other tissue, from which to learn what to refuse.")
@@ -64,7 +64,7 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model on a cohort, and cross-validate it. Run it again to resume."""
-    from napari_glioma.model.folder import BUNDLED
+    from napari_glioma.model.installed import find_model
     from napari_glioma.training import trainer
     from napari_glioma.training.cohort import read_cohort, read_unlabelled
     from napari_glioma.training.continuing import train_from
@@ -95,9 +95,7 @@ def train(
                 raise GliomaError(
                     "With --from, the tasks, encoder, poolings and scope are the parent's. Leave them out."
                 )
-            model = train_from(
-                BUNDLED if parent == "bundled" else Path(parent), cohort, out, chosen, compute, by or (), say
-            )
+            model = train_from(find_model(parent), cohort, out, chosen, compute, by or (), say)
         else:
             labelled = read_cohort(cohort, task or ())
             gliomas, others = (read_unlabelled(table) if table else () for table in (glioma, not_glioma))

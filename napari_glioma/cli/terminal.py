@@ -18,9 +18,19 @@ class Precision(StrEnum):
     fp32 = "fp32"
 
 
+def _found(model: Path | None) -> Path | None:
+    """A name becomes its folder here, since a cluster's workers may have other models installed."""
+    if model is None:
+        return None
+    from napari_glioma.model.installed import BUNDLED, find_model
+
+    return None if (folder := find_model(model)) == BUNDLED else folder
+
+
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
 ModelFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A folder that `train` wrote; else the bundled model.")
+    Path | None,
+    typer.Option(metavar="NAME|DIR", callback=_found, help="One that `models` lists, or a folder that `train` wrote."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda:N or mps.")]
 PrecisionOption = Annotated[

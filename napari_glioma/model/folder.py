@@ -20,11 +20,11 @@ from napari_glioma.model.card import FORMAT_VERSION, Card, EncoderCard
 from napari_glioma.model.encoder import INT8, WEIGHTS, Encoder, own_files, sha256
 from napari_glioma.model.graph import Layout
 from napari_glioma.model.heads import Heads, weights_under
+from napari_glioma.model.installed import CARD, find_model
 from napari_glioma.model.migration import card_from_version_1, weights_from_version_1
 from napari_glioma.model.scope import Scope
 
-BUNDLED = Path(__file__).parent / "bundled"
-CARD, HEADS, FOLDS = "card.json", "heads.safetensors", "folds"
+HEADS, FOLDS = "heads.safetensors", "folds"
 _MOST_BYTES = {CARD: 2**24, HEADS: 2**30, INT8: 2**30, WEIGHTS: 2**34}
 
 
@@ -50,10 +50,10 @@ def load_model(folder: str | Path | None = None) -> Model:
     """Open a model.
 
     Args:
-        folder: A folder that `train` wrote, or None for the bundled model.
+        folder: A folder that `train` wrote, the name of an installed model, or None for the bundled model.
     """
-    folder = BUNDLED if folder is None else Path(folder)
-    card, version = _read_card(folder)
+    folder = find_model(folder)
+    card, version = read_card(folder)
     encoder = Encoder(card.encoder, None if card.encoder.hub else _require_encoder(folder, card.encoder))
     try:
         weights = safetensors.numpy.load(member(folder, HEADS).read_bytes())
@@ -113,7 +113,7 @@ def member(folder: Path, name: str) -> Path:
     return path
 
 
-def _read_card(folder: Path) -> tuple[Card, int]:
+def read_card(folder: Path) -> tuple[Card, int]:
     """The card, and the format version in which it is stored."""
     try:
         stored: dict[str, Any] = json.loads(member(folder, CARD).read_bytes())

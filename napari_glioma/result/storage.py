@@ -4,7 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -96,11 +96,17 @@ def load_header(path: Path) -> Header:
 
 
 def remember(analysis: Analysis, marks: Marks | None = None) -> None:
-    """Keep an analysis as its slide's latest with these `marks`. One that rests on regions is kept only with them."""
+    """Keep an analysis as its slide's latest with these `marks`. One that rests on regions is kept only with them.
+
+    Another model's analysis is set aside, so a slide keeps one for each model.
+    """
     if marks is None and (analysis.maps.use == Use.MARKED).any():
         return
     path = remembered_at(analysis.provenance.slide_fingerprint, marks or Marks(analysis.prediction.known_glioma))
     claim(path.parent)
+    with suppress(GliomaError, OSError):  # There may be no earlier result, or a damaged one.
+        if (earlier := load_header(path).provenance.model_fingerprint) != analysis.provenance.model_fingerprint:
+            path.replace(_set_aside(path, earlier))
     save_analysis(analysis, path)
     prune(path.parents[1], _MOST_REMEMBERED_BYTES, keep={path.parent})
 
@@ -117,14 +123,15 @@ def recall(
     with unreadable tissue is never recalled, because the tissue may read next time.
     """
     marks = marks or Marks()
-    try:
-        analysis = load_analysis(remembered_at(slide_fingerprint, marks))
-    except GliomaError:
-        return None
-    made = analysis.provenance
-    same = made.spacing == spacing and model_fingerprint in (None, made.model_fingerprint) and is_current(made.versions)
-    same &= analysis.prediction.known_glioma == marks.known_glioma
-    return analysis if same and not len(analysis.maps.unreadable) else None
+    latest = remembered_at(slide_fingerprint, marks)
+    for path in (latest, _set_aside(latest, model_fingerprint)) if model_fingerprint else (latest,):
+        with suppress(GliomaError):
+            made = (analysis := load_analysis(path)).provenance
+            same = made.spacing == spacing and model_fingerprint in (None, made.model_fingerprint)
+            same &= is_current(made.versions) and analysis.prediction.known_glioma == marks.known_glioma
+            if same and not len(analysis.maps.unreadable):
+                return analysis
+    return None
 
 
 def remembered_at(slide_fingerprint: str, marks: Marks) -> Path:
@@ -135,6 +142,11 @@ def remembered_at(slide_fingerprint: str, marks: Marks) -> Path:
         outlines = [shapely.normalize(each).wkb if each else b"" for each in shapes]
         name += "-" + hashlib.sha256(b"|".join(outlines)).hexdigest()[:24]
     return cache_folder() / "results" / slide_fingerprint / f"{name}.npz"
+
+
+def _set_aside(latest: Path, model_fingerprint: str) -> Path:
+    """The fingerprint may come from a stranger's file, so only its digest goes into the name."""
+    return latest.with_stem(f"{latest.stem}-by-{hashlib.sha256(model_fingerprint.encode()).hexdigest()[:16]}")
 
 
 @contextmanager

@@ -55,7 +55,7 @@ class Analyser:
         self._mapped: MapSource | None = None
         self._preview: MapSource | None = None
         self._analysing, self._marking = runner.job(notices.warn), runner.job(self._on_obstacle)
-        self._loading = runner.job(notices.warn)
+        self._loading, self._recalling = runner.job(notices.warn), runner.job(notices.warn)
         self._analysing.changed.connect(self._on_job)
         slides.changed.connect(self._on_slide, priority=2)
         slides.review_changed.connect(self._on_review, priority=2)
@@ -89,7 +89,10 @@ class Analyser:
         return bool(made and chosen and made.model_fingerprint != chosen.fingerprint)
 
     def use(self, choice: ModelChoice, identity: ModelIdentity | None = None) -> None:
-        """Take this model and device, and load it ahead unless it has been. A result stays until the next Analyse."""
+        """Take this model and device, and load it ahead unless it has been.
+
+        The slide's stored result from that model is shown. If it has none, another's stays until the next Analyse.
+        """
         self.model, self.identity = replace(self.model, choice=choice), identity
         if identity:
             self._loading.cancel()
@@ -98,7 +101,20 @@ class Analyser:
             self._loading.start(lambda _: model.load(), partial(self.use, choice))
         if self.obstacle:
             self._apply_marks()
+        self._recall_chosen()
         self.changed.emit()
+
+    def _recall_chosen(self) -> None:
+        self._recalling.cancel()
+        slide, chosen, held = self._slides.slide, self.identity, self.result or self._kept_back
+        if (
+            self.analysing
+            or not (slide and chosen)
+            or (held and held.provenance.model_fingerprint == chosen.fingerprint)
+        ):
+            return
+        stored, word = partial(recall, slide.fingerprint, slide.spacing, chosen.fingerprint), self.marks.known_glioma
+        self._recalling.start(lambda _: stored() or stored(Marks(word)), lambda found: found and self._take(found))
 
     def set_blind(self, blind: bool) -> None:
         self.blind = blind
@@ -122,6 +138,7 @@ class Analyser:
             return analysis
 
         self.analysing = True
+        self._recalling.cancel()
         self._analysing.start(work, self._take, "Starting")
         self.changed.emit()
 
@@ -139,6 +156,7 @@ class Analyser:
         self.analysing = False
         self._analysing.cancel()
         self._take(self._slides.opened.recalled if self._slides.opened else None)
+        self._recall_chosen()
 
     def _must_hide(self) -> bool:
         return self.blind and (review := self._slides.review) is not None and not has_committed(review.findings)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import napari_glioma  # Its functions are imported on first use, which is only ever in the worker.
 from napari_glioma.core.errors import GliomaError
+from napari_glioma.inference import devices
 from napari_glioma.inference.worker import Channel
 from napari_glioma.result import Analysis, Provenance
 from napari_glioma.slide import open_slide
@@ -36,6 +37,15 @@ class ModelChoice:
 class ModelIdentity:
     name: str
     fingerprint: str
+    brief: str = ""
+    """Its card in a few lines."""
+
+
+@dataclass(frozen=True)
+class InstalledModel:
+    name: str
+    folder: Path | None
+    brief: str
 
 
 @dataclass(frozen=True)
@@ -51,11 +61,15 @@ _held: dict[Purpose, "Examination"] = {}
 _loading, _examining = Lock(), Lock()
 
 
-def list_devices(channel: Channel) -> list[tuple[str, str]]:
-    """The label and key of each device."""
-    from napari_glioma.inference import devices
+def list_devices(channel: Channel) -> list[devices.Device]:
+    return devices.list_devices()
 
-    return [(device.label, device.key) for device in devices.list_devices()]
+
+def list_models(channel: Channel) -> list[InstalledModel]:
+    from napari_glioma.model.brief import installed_briefs
+    from napari_glioma.model.installed import BUNDLED
+
+    return [InstalledModel(e.name, None if e.folder == BUNDLED else e.folder, e.text) for e in installed_briefs()]
 
 
 def load(channel: Channel, choice: ModelChoice) -> ModelIdentity:
@@ -68,8 +82,10 @@ def load(channel: Channel, choice: ModelChoice) -> ModelIdentity:
 
 
 def identify(channel: Channel, choice: ModelChoice) -> ModelIdentity:
+    from napari_glioma.model import brief
+
     model = _model(channel, choice)
-    return ModelIdentity(model.card.name, model.fingerprint)
+    return ModelIdentity(model.card.name, model.fingerprint, brief.in_brief(model.card))
 
 
 def analyse(channel: Channel, choice: ModelChoice, address: SlideAddress, purpose: Purpose) -> Analysis:

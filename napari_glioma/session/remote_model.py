@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from shapely import Geometry
 
 from napari_glioma.core.progress import Progress
+from napari_glioma.inference.devices import Device
 from napari_glioma.inference.worker import Worker
 from napari_glioma.result import Analysis, ClassMap, Marks, Prediction, Provenance, TaughtClasses
 from napari_glioma.session import model_host
-from napari_glioma.session.model_host import ModelChoice, ModelIdentity, Purpose, SlideAddress
+from napari_glioma.session.model_host import InstalledModel, ModelChoice, ModelIdentity, Purpose, SlideAddress
 from napari_glioma.slide import Slide
 
 
@@ -22,8 +23,11 @@ class RemoteModel:
     choice: ModelChoice
     purpose: Purpose = "viewing"
 
-    def devices(self) -> list[tuple[str, str]]:
+    def devices(self) -> list[Device]:
         return self.worker.call(model_host.list_devices)
+
+    def installed(self) -> list[InstalledModel]:
+        return self.worker.call(model_host.list_models)
 
     def load(self) -> ModelIdentity:
         return self.worker.call(model_host.load, self.choice)

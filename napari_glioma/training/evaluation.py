@@ -10,7 +10,8 @@ from typing import Any
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.files import write_text
 from napari_glioma.core.spreadsheet import write_csv
-from napari_glioma.model.folder import BUNDLED, fold_folder, load_model
+from napari_glioma.model.folder import fold_folder, load_model
+from napari_glioma.model.installed import find_model
 from napari_glioma.training.cohort import Cohort, Image, read_cohort
 from napari_glioma.training.manifest import EVERY_FOLD, TrainingManifest
 from napari_glioma.training.metrics import summarise
@@ -27,7 +28,7 @@ def evaluate(
     table: Path, out: Path, compute: Compute, folder: Path | None = None, by: Sequence[str] = (), by_id: bool = True
 ) -> dict[str, Any]:
     """A patient whom the model has seen, or whose site it has, is scored by the fold's model that has not."""
-    folder = folder or BUNDLED
+    folder = find_model(folder)
     if (out / METRICS).exists() or (out / PATIENTS).exists():
         raise GliomaError(f"{out} already holds an evaluation. Choose another folder, or delete that one.")
     main = load_model(folder)

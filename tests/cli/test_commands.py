@@ -172,3 +172,17 @@ def test_the_command_line_and_the_exports_import_nothing_slow():
     script = "import sys; import napari_glioma.cli; from napari_glioma.export import *; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"torch", "qtpy", "napari", "matplotlib", "pandas", "dask", "rich"} & set(modules) == set()
+
+
+def test_a_model_is_installed_listed_and_used_by_name(run, trained, tiny_model, tmp_path):
+    folder = shutil.copytree(trained / "model", tmp_path / "ours")
+    assert run("models", "--add", tmp_path)[0] == 1
+    assert run("models", "--add", folder)[0] == 0
+    assert "already installed" in run("models", "--add", folder)[2]
+    shutil.rmtree(folder)
+    _, out, _ = run("models")
+    assert "\n  bundled\n" in out and "\n  ours\n" in out and "on 18 unseen patients" in out and "Virchow2" in out
+    slide = write_slide(tmp_path / "a.svs", tumour("GBM"))
+    assert run("analyze", slide, "--model", "ours", "--out", tmp_path / "out")[0] == 0
+    assert tiny_model.fingerprint in next((tmp_path / "out").glob("*/result.json")).read_text()
+    assert "names: bundled, ours" in run("analyze", slide, "--model", "our", "--out", tmp_path / "out")[2]

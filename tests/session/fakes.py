@@ -76,6 +76,7 @@ class FakeModels:
         monkeypatch.setitem(vars(napari_glioma), "load_model", self._load)
         monkeypatch.setitem(vars(napari_glioma), "examine", self._examine)
         monkeypatch.setattr(choice, "backend_for", lambda encoder, device: None)
+        monkeypatch.setattr("napari_glioma.model.brief.in_brief", lambda card: card.name)
         self.forget()
 
     def forget(self):

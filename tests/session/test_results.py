@@ -174,6 +174,23 @@ def test_another_models_result_says_so_and_answers_nothing(analysed, models, sli
     assert (session.text.bars.call, session.text.cautions) == ("AA", [])
 
 
+def test_switching_models_shows_each_ones_stored_result_without_analysing(session, slides, models):
+    session.open(slides[0])
+    session.analyse()
+    first = session.analyser.provenance
+    session.analyser.use(OTHER_MODEL)
+    session.analyse()
+    models.examined.clear()
+    for choice, fingerprint in ((ModelChoice(), first.model_fingerprint), (OTHER_MODEL, "1" * 32)) * 2:
+        session.analyser.use(choice)
+        session.settle()
+        assert session.analyser.analysis.provenance.model_fingerprint == fingerprint
+        session.open(slides[1])
+        session.open(slides[0])
+        assert session.analyser.analysis.provenance.model_fingerprint == fingerprint
+    assert not models.examined
+
+
 def test_a_result_of_another_version_is_not_shown(session, slides):
     analysis = stored(slides[0])
     versions = analysis.provenance.versions | {"preprocessing": "1"}

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from napari_glioma.inference.worker import Worker
+from napari_glioma.model.installed import install_model
 from tests.slides import texture, write_slide
 from tests.viewer.driver import turn
 
@@ -28,7 +29,13 @@ def test_a_model_folder_and_a_device_are_chosen_in_the_dock(desk, real_model, sl
     window, before = desk.dock.slide.model_window, desk.analyser.model
     desk.open(slides[2])
     desk.click(desk.dock.slide.model)
+    assert window.name.value == "bundled" and "610 patients" in window.card.toPlainText()
+    installed = install_model(card.parent)
+    desk.click(desk.dock.slide.model)
+    window.name.value = "ours"
+    assert window.folder.value == installed and "Model: our lab's" in window.card.toPlainText()
     window.folder.value = tmp_path
+    assert window.name.current_choice == "From a folder" and not window.card.toPlainText()
     desk.click(window.apply)
     assert desk.analyser.model is before
     assert str(tmp_path) in window.status.text()

@@ -5,17 +5,22 @@ from pathlib import Path
 
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, Container, FileEdit
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QPlainTextEdit, QWidget
 
-from napari_glioma.session.model_host import ModelChoice, ModelIdentity
+from napari_glioma.inference.devices import Device
+from napari_glioma.session.model_host import InstalledModel, ModelChoice, ModelIdentity
 from napari_glioma.session.session import Session
 from napari_glioma.viewer import widgets
+
+_FROM_A_FOLDER = ""
 
 
 class ModelWindow(widgets.Window):
     def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent, "Model and device")
         self._analyser = session.analyser
+        self._installed: dict[str, InstalledModel] = {}
+        self.name = ComboBox(label="Model", choices=[("bundled", "bundled")])
         self.folder = FileEdit(
             label="Model folder",
             mode=FileDialogMode.EXISTING_DIRECTORY,
@@ -24,34 +29,71 @@ class ModelWindow(widgets.Window):
         )
         self.folder.line_edit.native.setPlaceholderText("Empty for the bundled model")
         self.device = ComboBox(label="Device", choices=[("Automatic", "auto")])
-        self._form = Container(widgets=[self.folder, self.device])
+        self._form = Container(widgets=[self.name, self.folder, self.device])
         self._form.native.setMinimumWidth(480)
-        self.status = widgets.label()
+        self.card = QPlainTextEdit()
+        self.card.setReadOnly(True)
+        self.card.setMinimumHeight(240)
+        self.obstacles, self.status = widgets.label(), widgets.label()
+        self.obstacles.hide()
         self.apply = widgets.button("Use these", self._load)
         self._loading, self._listing = (session.runner.job(self.status.setText) for _ in range(2))
-        self.fill(self._form.native, self.status, None, widgets.row(None, self.apply))
+        self.name.changed.connect(self._on_name)
+        self.folder.line_edit.changed.connect(self._on_folder)
+        self.fill(self._form.native, self.card, self.obstacles, self.status, widgets.row(None, self.apply))
 
     def present(self) -> None:
         """The devices are listed only now, because that is slow, and each time, because free memory changes."""
-        self.status.setText("Looking for devices…")
-        self._listing.start(lambda _: self._analyser.model.devices(), self._show_devices)
+        self.status.setText("Looking for models and devices…")
+        model = self._analyser.model
+        self._listing.start(lambda _: model.installed(), self._show_models)
+        self._listing.enqueue(lambda _: model.devices(), self._show_devices)
         super().present()
 
-    def _show_devices(self, found: list[tuple[str, str]]) -> None:
-        self.device.choices = found
+    def _show_models(self, found: list[InstalledModel]) -> None:
+        self._installed = {each.name: each for each in found}
+        with self.name.changed.blocked():
+            self.name.choices = [*((name, name) for name in self._installed), ("From a folder", _FROM_A_FOLDER)]
+        self._on_folder()
+
+    def _show_devices(self, found: list[Device]) -> None:
+        self.device.choices = [(each.label, each.key) for each in found]
         if self._analyser.model.choice.device in self.device.choices:
             self.device.value = self._analyser.model.choice.device
+        widgets.say(self.obstacles, "\n".join(each.obstacle for each in found if each.obstacle))
         if not self._loading.busy:
             self.status.clear()
 
+    def _chosen_folder(self) -> Path | None:
+        typed = self.folder.line_edit.value.strip()
+        return Path(typed).expanduser() if typed else None
+
+    def _on_name(self) -> None:
+        if chosen := self._installed.get(self.name.value):
+            self.folder.line_edit.value = str(chosen.folder or "")
+            self._on_folder()
+        else:
+            self.card.clear()
+
+    def _on_folder(self) -> None:
+        """The name and the card follow the folder, which is what is loaded."""
+        if not self._installed:
+            return
+        folder, identity = self._chosen_folder(), self._analyser.identity
+        chosen = next((each for each in self._installed.values() if each.folder == folder), None)
+        with self.name.changed.blocked():
+            self.name.value = chosen.name if chosen else _FROM_A_FOLDER
+        in_use = identity.brief if identity and folder == self._analyser.model.choice.folder else ""
+        self.card.setPlainText((chosen.brief if chosen else in_use).replace("\n", "\n\n"))
+
     def _load(self) -> None:
         """The choice takes effect only once the model has loaded."""
-        typed = self.folder.line_edit.value.strip()
-        choice = ModelChoice(Path(typed).expanduser() if typed else None, self.device.value)
+        choice = ModelChoice(self._chosen_folder(), self.device.value)
         model = replace(self._analyser.model, choice=choice)
 
         def use(identity: ModelIdentity) -> None:
             self._analyser.use(choice, identity)
+            self._on_folder()
             self.status.setText(f"Analyse now uses {identity.name}.")
 
         self.status.setText("Loading the model…")

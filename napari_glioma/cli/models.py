@@ -1,0 +1,39 @@
+"""The command that lists and installs models."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_glioma.cli.terminal import say
+
+
+def models(
+    add: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Install a copy of this model, under its folder's name.")
+    ] = None,
+) -> None:
+    """List the installed models, the published encoders that `train` knows, and the devices."""
+    from napari_glioma.inference.devices import list_devices
+    from napari_glioma.model import load_model
+    from napari_glioma.model.brief import installed_briefs
+    from napari_glioma.model.installed import find_model, install_model, models_folder
+    from napari_glioma.model.published import PUBLISHED
+
+    if add:
+        load_model(folder := find_model(add))
+        installed = install_model(folder)
+        say(f"The model is installed in {installed}. Choose it in the dock, or with --model {installed.name}.")
+        return
+    typer.echo(f"Models, for --model (your own are in {models_folder()})")
+    for brief in installed_briefs():
+        typer.echo(f"\n  {brief.name}")
+        for line in brief.text.splitlines():
+            typer.echo(textwrap.fill(line, 100, initial_indent=" " * 4, subsequent_indent=" " * 6))
+    typer.echo("\nPublished encoders, for train --encoder")
+    for each in PUBLISHED:
+        typer.echo(f"  {each.name:<15}{each.licence}{'; has seen TCGA' * each.saw_tcga}")
+    typer.echo("\nDevices, for --device")
+    for device in list_devices():
+        typer.echo(f"  {device.key:<15}{device.obstacle or device.label}")
