@@ -43,5 +43,6 @@ setup: .venv/installed
 .venv/installed: pyproject.toml
 	@PYTHON=$(PYTHON) sh scripts/system-packages.sh
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[pyqt6,dev]"
+	@echo "Installing into .venv. This happens once, and on Linux takes about 7 GB, most of it torch's CUDA libraries."
+	$(BIN)/python -m pip install --editable ".[pyqt6,dev]"
 	touch $@
