@@ -12,6 +12,7 @@ from napari_glioma.core.task import Task
 from napari_glioma.maps import MAPS, MapChoice, MapLayer, MapSource, draw
 from napari_glioma.result import Maps
 from napari_glioma.session.analyser import Analyser
+from napari_glioma.session.comparison import Comparison
 from napari_glioma.session.looked_at import LookedAt
 from napari_glioma.session.questions import Questions
 from napari_glioma.session.regions import Regions
@@ -35,6 +36,8 @@ class Pane:
     """None is the first pane's."""
     head: int | None = None
     class_name: str | None = None
+    other_model: bool = False
+    """Whether the map is from the model that was shown before this one."""
 
 
 @dataclass(frozen=True)
@@ -59,17 +62,25 @@ class Display:
     """Only the opacity has changed, or whether maps are outlines."""
 
     def __init__(
-        self, slides: Slides, regions: Regions, analyser: Analyser, questions: Questions, looked_at: LookedAt
+        self,
+        slides: Slides,
+        regions: Regions,
+        analyser: Analyser,
+        questions: Questions,
+        looked_at: LookedAt,
+        comparison: Comparison,
     ) -> None:
         self.preferences = Preferences()
         self._slides, self._regions, self._analyser = slides, regions, analyser
         self._questions, self._looked_at = questions, looked_at
+        self.comparison = comparison
         self._magnification = 1.0
         self._under_review: shapely.Geometry | None = None
         regions.changed.connect(self._on_regions)
         analyser.changed.connect(self._on_analysis)
         questions.mapped.connect(self._show_answer)
         looked_at.changed.connect(self.changed.emit)
+        comparison.changed.connect(self.changed.emit)
 
     @property
     def source(self) -> MapSource | None:
@@ -133,6 +144,9 @@ class Display:
         source, choice = self.source, self.choice_in(pane) if pane else self.choice
         if self.preferences.hidden or (pane and choice.name == NO_MAP):
             return {}
+        if pane and pane.other_model:
+            other = self.comparison.layer(pane.name, self.task.name if self.task else "")
+            return {CHOSEN: _without(other, self._analyser.marks.left_out)} if other else {}
         layers = {}
         if choice.name == LOOKED_AT and (looked_at := self._looked_at.layer()):
             layers[CHOSEN] = looked_at

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from napari_glioma.maps import MAPS
+from napari_glioma.session.comparison import COMPARED_MAPS
 from napari_glioma.session.display import LOOKED_AT, NO_MAP, SECOND_SLIDE, Display, Pane
 from napari_glioma.session.second_slide import SecondSlide
 
@@ -79,6 +80,9 @@ class Layouts:
                 options += [(f"{map_label(name)}, head {i + 1}", Pane(name, head=i)) for i in range(maps.heads)]
             if task and name == "predictions":
                 options += [(f"How like {task.full_name(each)}", Pane(name, class_name=each)) for each in task.classes]
+        if other := self._display.comparison.analysis:
+            model = other.provenance.model_name
+            options += [(f"{model}: {map_label(name)}", Pane(name, other_model=True)) for name in COMPARED_MAPS]
         return options
 
     def _panes_of(self, layout: str) -> tuple[Pane, ...]:

@@ -7,6 +7,7 @@ from napari_glioma.inference.worker import Worker
 from napari_glioma.rois import is_annotation_file
 from napari_glioma.session.analyser import Analyser
 from napari_glioma.session.case import Case
+from napari_glioma.session.comparison import Comparison
 from napari_glioma.session.conclusion import Conclusion
 from napari_glioma.session.counting import Counting
 from napari_glioma.session.display import Display
@@ -55,7 +56,8 @@ class Session:
         self.counting = Counting(notices, slides, analyser)
         self.looked_at = LookedAt(runner, notices, slides)
         self.second_slide = SecondSlide(runner, notices, slides)
-        self.display = Display(slides, regions, analyser, self.questions, self.looked_at)
+        self.comparison = Comparison(runner.job(notices.warn), analyser)
+        self.display = Display(slides, regions, analyser, self.questions, self.looked_at, self.comparison)
         self.layouts = Layouts(self.display, self.second_slide)
 
     def open_files(self, paths: list[Path], already_open: tuple[Slide, ...] = ()) -> None:

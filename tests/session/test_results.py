@@ -191,6 +191,29 @@ def test_switching_models_shows_each_ones_stored_result_without_analysing(sessio
     assert not models.examined
 
 
+def test_a_pane_shows_the_earlier_models_map_of_this_slide_and_none_to_a_blind_reader(session, slides):
+    def offered():
+        session.settle()
+        return [pane for _, pane in session.layouts.options() if pane.other_model]
+
+    session.open(slides[0])
+    session.analyse()
+    first = session.analyser.analysis
+    assert not offered()
+    session.analyser.use(OTHER_MODEL)
+    session.analyse()
+    pane = offered()[1]
+    assert session.comparison.analysis.provenance == first.provenance
+    assert session.display.layers(pane)["chosen"].title == f"{first.provenance.model_name}: Likeliest subtype class"
+    session.analyser.set_blind(True)
+    assert not session.display.layers(pane) and not offered()
+    session.analyser.set_blind(False)
+    assert offered()
+    session.open(slides[1])
+    session.analyse()
+    assert not session.display.layers(pane) and not offered()
+
+
 def test_a_result_of_another_version_is_not_shown(session, slides):
     analysis = stored(slides[0])
     versions = analysis.provenance.versions | {"preprocessing": "1"}
