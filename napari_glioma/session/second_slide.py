@@ -49,8 +49,8 @@ class SecondSlide:
             return None
         to_um, second_to_um = np.diag(first.spacing or (1, 1)), np.diag(self.section.slide.spacing or (1, 1))
         second_to_um = second_to_um * (-1 if self.mirrored else 1, 1)
-        span = complex(*to_um @ np.subtract(*self.on_first))
-        turn = span / complex(*second_to_um @ np.subtract(*self.on_second))
+        span = complex(*to_um @ np.diff(self.on_first, axis=0)[0])
+        turn = span / complex(*second_to_um @ np.diff(self.on_second, axis=0)[0])
         linear = np.linalg.inv(to_um) @ [[turn.real, -turn.imag], [turn.imag, turn.real]] @ second_to_um
         return affine(linear, self.on_second[0], self.on_first[0])
 

@@ -25,7 +25,7 @@ def affine(linear: ArrayLike, source: ArrayLike = (0, 0), target: ArrayLike = (0
     """The map with this (2, 2) linear part that takes `source` to `target`."""
     matrix = np.eye(3)
     matrix[:2, :2] = linear
-    matrix[:2, 2] = np.asarray(target) - matrix[:2, :2] @ source
+    matrix[:2, 2] = np.asarray(target) - matrix[:2, :2] @ np.asarray(source)
     return matrix
 
 
@@ -49,7 +49,7 @@ class Viewport:
         return apply(self.matrix, points)
 
     def on_slide(self, points: ArrayLike) -> NDArray[np.float64]:
-        return apply(np.linalg.inv(self.matrix), points)
+        return apply(np.linalg.inv(self.matrix).astype(float), points)
 
     @property
     def scale(self) -> float:

@@ -47,7 +47,7 @@ class Turning:
         adapter, viewer, canvas = self._adapter, self._viewer, self._canvas
         pan, to_world = self._camera.pan, viewer.canvas_to_world
 
-        def turned_pan(*by: ArrayLike) -> None:
+        def turned_pan(*by: Any) -> None:
             pan(flips(viewer) @ turning(-self.degrees) @ flips(viewer) @ np.ravel(by)[:2])
 
         def turned_to_world(position: ArrayLike, viewbox: Any = None) -> NDArray:

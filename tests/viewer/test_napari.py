@@ -139,11 +139,8 @@ def test_no_ordinary_click_reads_the_whole_slide_or_moves_a_layer(desk, tmp_path
     qt_viewer.viewerButtons.transposeDimsButton.click()
     turn(0.1)
     layer.affine = [[1, 0, 300], [0, 1, 0], [0, 0, 1]]
-    desk.viewer.layers.selection.active = desk.canvas.regions.suggestions
-    desk.canvas.regions.suggestions.mode = "select"
     desk.viewer.layers.selection.active = layer
     desk.press("Ctrl+Delete", "F")
-    assert desk.canvas.regions.suggestions.mode == "pan_zoom"
     assert np.abs(desk.screenshot().astype(int) - before)[:400].mean() < 0.5
 
 

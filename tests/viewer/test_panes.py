@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shapely
+from napari.components._viewer_key_bindings import rotate_layers
 from PIL import Image, ImageColor
 from qtpy.QtCore import QPoint, QPointF, QRectF
 from qtpy.QtGui import QImage
@@ -111,6 +112,13 @@ def test_dragging_a_turned_slide_keeps_the_tissue_under_the_mouse(with_spots):
     before = middle_of(desk.screenshot())
     desk.in_pane(desk.dock.adapter.canvas, (300, 300), (320, 300), (360, 330))
     assert middle_of(desk.screenshot()) - before == pytest.approx((60, 30), abs=1)
+
+
+def test_the_rotate_button_of_napari_turns_the_view_and_moves_no_layer(with_spots):
+    desk = with_spots
+    rotate_layers(desk.viewer)
+    assert desk.camera.angle == -90
+    assert middle_of(desk.screenshot()) == pytest.approx(desk.on_screen(*SPOTS[0]), abs=1)
 
 
 def test_a_second_slide_follows_once_two_landmarks_are_lined_up(with_spots, tmp_path, monkeypatch):

@@ -64,7 +64,6 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     assert any(stage.startswith("Building the overview") for stage in stages)
     desk.viewer.canvas.overlays.scale_bar.visible = False
     desk.viewer.canvas.background_color_override = "white"
-    desk.canvas.regions.suggestions.opacity = 0
     desk.display.choose(name="use", opacity=1.0)
 
     for cell, power in [("near", 10), ("far", 0.7), ("far", 2.4), ("far", 10), ("far", 40)]:
@@ -88,4 +87,3 @@ def test_maps_and_regions_lie_on_their_tissue_at_every_zoom_up_to_the_far_corner
     assert np.abs(line - corners).max() <= 3
     desk.viewer.canvas.background_color_override = None
     desk.viewer.canvas.overlays.scale_bar.visible = True
-    desk.canvas.regions.suggestions.opacity = 1

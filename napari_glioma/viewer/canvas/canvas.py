@@ -56,7 +56,7 @@ class Canvas:
         session.counting.placed.connect(lambda frame: camera.frame(frame.bounds))
 
         # Adding a layer is slow, so ours are added one by one after the first slide's image, and not when they are due.
-        self._to_add: list[Callable[[], object]] = [self.maps.attach, *self.regions.attachments]
+        self._to_add: list[Callable[[], object]] = [self.maps.attach, self.regions.attach]
         self._adding = adapter.timer(50, self._add_next_layer)
         session.slides.changed.connect(lambda: self._adding.start())
 
@@ -80,13 +80,12 @@ class Canvas:
         session, shared, view = self._session, self.shared, self.camera.view
         section, slide = session.second_slide.section, session.slides.slide
         assert slide
-        shown = [(slide, view, view, self.overlay.maps)]
-        shown += [
+        beside = [
             (section.slide if section and each.is_second else slide, each.own_view, each.view, each.maps)
             for each in self.panes.shown
         ]
         panes = []
-        for pixels, own_view, linked_view, maps in shown:
+        for pixels, own_view, linked_view, maps in [(slide, view, view, self.overlay.maps), *beside]:
             scene = shared.scene(maps) if with_regions else replace(shared.scene(maps), markup=Markup())
             # A file's name may identify the patient.
             plain = "<b>H&amp;E</b>" if pixels is slide else "<b>Second slide</b>"

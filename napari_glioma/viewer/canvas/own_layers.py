@@ -12,8 +12,7 @@ from napari_glioma.viewer.adapter import NapariAdapter
 class Depth(IntEnum):
     SLIDE = 0
     MAP = 1
-    SUGGESTIONS = 2
-    REGIONS = 3
+    REGIONS = 2
 
 
 class OwnLayers:

@@ -1,4 +1,4 @@
-"""Regions on the canvas, and the tools that draw them. The review is the truth; the layers only show it."""
+"""Regions on the canvas, and the tools that draw them. The review is the truth; the layer only shows it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from napari_glioma.session.viewport import Point
 from napari_glioma.viewer.adapter import NapariAdapter
 from napari_glioma.viewer.canvas import outlines
 from napari_glioma.viewer.canvas.camera import Camera
-from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
+from napari_glioma.viewer.canvas.own_layers import OwnLayers
 from napari_glioma.viewer.canvas.shape_layer import ShapeLayer
 
 MODES = {
@@ -41,11 +41,8 @@ class RegionLayers:
         self.tool = "move"
         self._viewer, self._own, self._session, self._camera = adapter.viewer, own, session, camera
         self._slides, self._regions = session.slides, session.regions
-        self._suggested = ShapeLayer(adapter, own, self._slides, camera, Depth.SUGGESTIONS, line=2)
-        self._confirmed = ShapeLayer(adapter, own, self._slides, camera, Depth.REGIONS, line=3.5)
-        self.attachments = (self._suggested.attach, self._confirmed.attach)
-        self.layer, self.suggestions = self._confirmed.layer, self._suggested.layer
-        self.suggestions.locked = True
+        self._confirmed = ShapeLayer(adapter, own, self._slides, camera)
+        self.layer, self.attach = self._confirmed.layer, self._confirmed.attach
         self._gesture = ""
         """napari's word for what the user is in the middle of."""
         self._showing = self._hidden = False
@@ -58,14 +55,12 @@ class RegionLayers:
         adapter.on(self.layer.events.set_data, self._on_redrawn)
         adapter.on(self.layer.events.mode, self._on_mode)
         adapter.on(self.layer.selected_data.events.items_changed, self._on_picked)
-        adapter.on(self.suggestions.events.mode, lambda: setattr(self.suggestions, "mode", "pan_zoom"))
         adapter.on_event(self._viewer.layers.events.removed, self._on_removed)
         adapter.on_mouse(self._viewer.mouse_drag_callbacks, self._on_press)
         self._slides.leaving.connect(self._put_down)
         self._slides.changed.connect(self._on_slide)
         session.display.changed.connect(self._on_display)
-        for signal in (self._regions.changed, session.suggestions.changed):
-            signal.connect(self._show)
+        self._regions.changed.connect(self._show)
 
     def use(self, tool: str) -> None:
         if tool == "hole" and not ((roi := self._regions.selected) and roi.geometry.area):
@@ -74,7 +69,7 @@ class RegionLayers:
             self._put_down()
             if tool != "move":
                 self._session.display.choose(hidden=False)
-                self._confirmed.attach()
+                self.attach()
                 self.layer.visible = True
                 self.layer.selected_data = set()
                 self.layer.current_edge_color = Annotations().colour(Roi.from_shape("point", [(0, 0)]))
@@ -95,7 +90,7 @@ class RegionLayers:
             second.mark(place, on_second=False)
         elif self.tool == "move" and not self._hidden:
             reach = 2 * CLICK_PIXELS * self._camera.pixel.max()
-            rois = [*self._confirmed.shown.values(), *self._suggested.shown.values()]
+            rois = [*self._confirmed.shown.values(), *self._session.suggestions.shown]
             near = [roi for roi in rois if roi.geometry.dwithin(point, reach)]
             self._regions.select(min(near, key=lambda roi: roi.geometry.area).id if near else "")
 
@@ -107,7 +102,7 @@ class RegionLayers:
         """Bring back the layer if it was deleted, and otherwise take back the last change."""
         if review := self._slides.review:
             if self.layer in self._own and self.layer not in self._viewer.layers:
-                self._confirmed.attach()
+                self.attach()
             else:
                 self._put_down()
                 review.undo()
@@ -127,25 +122,24 @@ class RegionLayers:
     def _on_slide(self) -> None:
         self._show()
         if self._slides.opened:
-            for shapes in (self._suggested, self._confirmed):
-                if shapes.layer in self._own:
-                    shapes.attach()
+            if self.layer in self._own:
+                self.attach()
             self.use("move")
 
     def _on_display(self) -> None:
         if (hidden := self._session.display.preferences.hidden) != self._hidden:
             self._hidden = hidden
             self.use("move")
-            self.layer.visible = self.suggestions.visible = not hidden
+            self.layer.visible = not hidden
 
     def _show(self) -> None:
-        annotations, suggested = self._regions.annotations, self._session.suggestions.shown
+        annotations, rois = self._regions.annotations, self._regions.confirmed
         self.layer.metadata[outlines.ANNOTATIONS_KEY] = annotations
         self._showing = True
         try:
-            for shapes, rois in ((self._confirmed, self._regions.confirmed), (self._suggested, suggested)):
-                if {roi.id: roi for roi in rois} != shapes.shown:
-                    shapes.show(rois, annotations)
+            if {roi.id: roi for roi in rois} != self._confirmed.shown:
+                with self.layer.block_thumbnail_update():  # It would be drawn again at every step.
+                    self._confirmed.show(rois, annotations)
         finally:
             self._showing = False
         self._highlight()

@@ -13,18 +13,17 @@ from napari_glioma.viewer.canvas.camera import Camera
 from napari_glioma.viewer.canvas.own_layers import Depth, OwnLayers
 from napari_glioma.viewer.canvas.slide_layer import place, placement
 
+LINE_PIXELS = 3.5
+
 
 class ShapeLayer:
-    def __init__(
-        self, adapter: NapariAdapter, own: OwnLayers, slides: Slides, camera: Camera, depth: Depth, line: float
-    ) -> None:
-        """`line` is the width of the outlines in screen pixels."""
+    def __init__(self, adapter: NapariAdapter, own: OwnLayers, slides: Slides, camera: Camera) -> None:
         style = outlines.layer_style(None) | {"text": None}  # The labels are painted over the canvas.
-        self.layer = Shapes(name=depth.name.capitalize(), features=outlines.features([], None), **style)
+        self.layer = Shapes(name="Regions", features=outlines.features([], None), **style)
         self.layer.current_face_color = "transparent"
         self.shown: dict[str, Roi] = {}
         """By id, the regions as the layer was last known to hold them."""
-        self._own, self._slides, self._camera, self._depth, self._line = own, slides, camera, depth, line
+        self._own, self._slides, self._camera = own, slides, camera
         self._width = 1.0
         adapter.on(self.layer.events.data, self._forget_abandoned)
         rescaling = adapter.timer(120, self._rescale)
@@ -38,7 +37,7 @@ class ShapeLayer:
     def attach(self) -> None:
         """Lay the layer over the open slide, also if it had been deleted."""
         place(self.layer, {"scale": placement(self._slides.spacing)["scale"]})
-        self._own.add(self.layer, self._depth)
+        self._own.add(self.layer, Depth.REGIONS)
         self._rescale()
 
     def show(self, rois: Sequence[Roi], annotations: Annotations) -> None:
@@ -62,7 +61,7 @@ class ShapeLayer:
         layer.features = features
         layer.feature_defaults = outlines.NO_FEATURES
         layer.edge_color = [annotations.colour(roi) if roi else layer.current_edge_color for roi in held]
-        layer.refresh()
+        layer.refresh(thumbnail=False, extent=False)
 
     def _forget_abandoned(self) -> None:
         """napari drops a polygon that ends with too few corners, but not its row of features."""
@@ -74,7 +73,7 @@ class ShapeLayer:
 
     def _rescale(self) -> None:
         """napari gives widths in slide pixels, so an outline would vanish at low power and hide cells at high."""
-        width = self._line * float(self._camera.pixel.mean())
+        width = LINE_PIXELS * float(self._camera.pixel.mean())
         if abs(np.log2(width / self._width)) > 0.3:
             self._width = width
             self.layer.edge_width = width

@@ -97,8 +97,9 @@ class ViewWindow(widgets.Window):
         if not self.isVisible():
             return
         tone, angle = self._shared.tone, self._camera.angle
-        values = {self.brightness: 100 * tone.brightness, self.contrast: 100 * tone.contrast}
-        for control, value in (*values.items(), (self.rotation, angle), (self.degrees, angle)):
+        values: dict[QSlider | QSpinBox, float] = {self.rotation: angle, self.degrees: angle}
+        values |= {self.brightness: 100 * tone.brightness, self.contrast: 100 * tone.contrast}
+        for control, value in values.items():
             control.blockSignals(True)
             control.setValue(round(value))
             control.blockSignals(False)

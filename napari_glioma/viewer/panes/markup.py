@@ -55,11 +55,13 @@ class Markup:
             found.centres if found and marked else None,
         )
 
-    def paint_regions(self, painter: QPainter, view: Viewport) -> None:
-        """napari draws these itself in the first pane."""
+    def paint_regions(self, painter: QPainter, view: Viewport, confirmed: bool) -> None:
+        """The suggestions and, if asked, the `confirmed` regions."""
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for index in self._in_view(view):
             roi = self.rois[index]
+            if roi.status == "confirmed" and not confirmed:
+                continue
             painter.setPen(screen_pen(painter, self.annotations.colour(roi), 3 if roi.status == "confirmed" else 2))
             if shapely.get_dimensions(roi.geometry) == 0:
                 _circles(painter, view.on_screen(roi.vertices), POINT_PIXELS)

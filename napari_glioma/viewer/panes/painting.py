@@ -114,8 +114,8 @@ class MapPicture:
         neighbours = (colours[1:-1, :-2], colours[:-2, 1:-1], colours[1:-1, 2:], colours[2:, 1:-1])
         pixel = 1 / np.linalg.norm(view.matrix[:2, :2], axis=0)
         (width, height), (across, down) = fields.size, (OUTLINE_PIXELS * pixel).tolist()
-        parts = [(0, 0, across, height), (0, 0, width, down), (width - across, 0, across, height)]
-        parts += [(0, height - down, width, down), (0, 0, *(CHIP_PIXELS * pixel).tolist())]
+        parts: list[Box] = [(0, 0, across, height), (0, 0, width, down), (width - across, 0, across, height)]
+        parts += [(0, height - down, width, down), (0, 0, CHIP_PIXELS * pixel[0], CHIP_PIXELS * pixel[1])]
         wanted = [*(own != each for each in neighbours), np.full(own.shape, width / pixel[0] >= LEAST_CHIPPED)]
         with on_slide(painter, view):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -22,7 +22,7 @@ class Scene:
     def paint(
         self, painter: QPainter, view: Viewport, covered: Sequence[QRectF] = (), over_napari: bool = False
     ) -> None:
-        """Labels keep off what is `covered`. `over_napari` leaves out the tints and the regions, which are layers."""
+        """Labels keep off what is `covered`. `over_napari` leaves out the tints and confirmed regions: its layers."""
         for picture in self.maps:
             if self.outlined:
                 picture.outline(painter, view)
@@ -30,8 +30,7 @@ class Scene:
                 picture.tint(painter, view, self.opacity)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if not over_napari:
-            self.markup.paint_regions(painter, view)
+        self.markup.paint_regions(painter, view, confirmed=not over_napari)
         self.markup.paint_counts(painter, view)
         labels.paint(painter, labels.place(self.markup.labels(view), QRectF(0, 0, *view.size), covered))
         painter.restore()
