@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from napari_glioma.core.task import Task
-from napari_glioma.export.verdict import tissue_in_words
+from napari_glioma.core.wording import percent
 from napari_glioma.result import Prediction, TaskResult
 from napari_glioma.samples import SYNTHETIC_NAME
 from napari_glioma.session import words
@@ -36,7 +36,13 @@ def result_text(session: Session) -> ResultText:
 
 
 def _of_call(tasks: tuple[Task, ...], task: Task, call: Prediction) -> ResultText:
-    facts = [tissue_in_words(call), "Research only."]
+    left_out = sum(call.left_out_mm2.values())
+    facts = [
+        "Research only.",
+        f"{call.tissue_mm2:.3g} mm² of tissue" + (f"; {left_out:.3g} mm² left out." if left_out else "."),
+    ]
+    if call.unreadable_fraction:
+        facts.append(f"{percent(call.unreadable_fraction)} could not be read from the file.")
     if call.status != "called":
         return ResultText("No call", cautions=[call.reason or ""], facts=facts)
     first, shown = call.tasks[tasks[0].name], call.tasks[task.name]

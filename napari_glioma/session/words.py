@@ -66,7 +66,9 @@ def region_answers(session: Session) -> str:
         return "No call: a region gets none when the slide as a whole has none. The reason is under Result."
     if isinstance(answers, str) or not (answers and task):
         return answers if isinstance(answers, str) else ""
-    return f"Alone: {_answer(task, answers.alone)}\nWithout it: {_answer(task, answers.without)}"
+    is_all = (tumour := session.analyser.marks.tumour) and roi.geometry.covers(tumour)
+    without = "none of your tumour regions is left." if is_all else _answer(task, answers.without)
+    return f"Alone: {_answer(task, answers.alone)}\nWithout it: {without}"
 
 
 def field_under_pointer(session: Session, x: float, y: float) -> str:

@@ -80,7 +80,7 @@ def test_the_headline_covers_the_differential_and_a_conflict_is_said(session, sl
     assert text.headline == "Glioblastoma or Anaplastic astrocytoma"
     assert text.meaning == "Molecular: IDH-wildtype 85%"
     assert text.cautions == ["They conflict.", "The two methods disagree (attention: GBM; quantile: AA)."]
-    assert "Left out: 1.25 mm² out of focus" in text.facts[0]
+    assert "1.25 mm² left out" in text.facts[1]
 
 
 def test_a_withheld_slide_has_a_reason_and_maps_and_no_drawing_gets_a_subtype(session, slides, models, tmp_path):

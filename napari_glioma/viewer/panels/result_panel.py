@@ -2,6 +2,7 @@
 
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
+from napari_glioma.export.verdict import tissue_in_words
 from napari_glioma.maps import MAPS
 from napari_glioma.session.result_text import result_text
 from napari_glioma.session.session import Session
@@ -50,4 +51,5 @@ class ResultPanel(QWidget):
             self.bars.clear()
         widgets.say(self.caution, " ".join(text.cautions))
         widgets.say(self.facts, " ".join(text.facts))
-        self.facts.setToolTip(widgets.tip(f"{made.model_name}, on {made.device} in {made.precision}" if made else ""))
+        model = f"{made.model_name}, on {made.device} in {made.precision}." if made else ""
+        self.facts.setToolTip(widgets.tip(f"{tissue_in_words(analyser.call)} {model}" if analyser.call else model))
