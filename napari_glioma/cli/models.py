@@ -18,12 +18,14 @@ def models(
     from napari_glioma.inference.devices import list_devices
     from napari_glioma.model import load_model
     from napari_glioma.model.brief import installed_briefs
+    from napari_glioma.model.folder import save_encoder
     from napari_glioma.model.installed import find_model, install_model, models_folder
     from napari_glioma.model.published import PUBLISHED
 
     if add:
-        load_model(folder := find_model(add))
-        installed = install_model(folder)
+        model = load_model(add)
+        installed = install_model(find_model(add))
+        save_encoder(model.encoder, installed)  # A fold's model shares the encoder of the folder around it.
         say(f"The model is installed in {installed}. Choose it in the dock, or with --model {installed.name}.")
         return
     typer.echo(f"Models, for --model (your own are in {models_folder()})")

@@ -18,7 +18,10 @@ from napari_glioma.model.card import EncoderCard
 from napari_glioma.model.encoder import INT8, WEIGHTS, Encoder
 from napari_glioma.model.tile_network import TileNetwork
 
-UNFIT_WEIGHTS = (OSError, SafetensorError, RuntimeError, ValueError, TypeError, LookupError, AssertionError)
+UNFIT_WEIGHTS = (
+    *(OSError, SafetensorError, RuntimeError, ValueError),
+    *(TypeError, LookupError, AssertionError, AttributeError),
+)
 """What timm and torch raise when a card and its weights disagree."""
 
 

@@ -62,7 +62,7 @@ def claim_a_gpu(job, device):
 
 def test_a_cluster_survives_a_dead_worker_encodes_a_cohort_and_shares_out_gpus(folder, tmp_path, trained, tiny_model):
     (folder / "broken.svs").write_text("not a slide")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         address = cluster.scheduler_address
         running = analyse_slides([str(folder)], Settings(tmp_path / "out", trained / "model"), "cpu", address)

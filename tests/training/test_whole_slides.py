@@ -24,7 +24,7 @@ from napari_glioma.training.trainer import train
 from tests.models import quick_recipe, tumour, write_encoder
 from tests.slides import glass, on_glass, write_slide
 
-LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 @pytest.fixture
