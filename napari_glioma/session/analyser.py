@@ -114,7 +114,11 @@ class Analyser:
         ):
             return
         stored, word = partial(recall, slide.fingerprint, slide.spacing, chosen.fingerprint), self.marks.known_glioma
-        self._recalling.start(lambda _: stored() or stored(Marks(word)), lambda found: found and self._take(found))
+        self._recalling.start(lambda _: stored() or stored(Marks(word)), self._on_recalled)
+
+    def _on_recalled(self, found: Analysis | None) -> None:
+        if found:
+            self._take(found)
 
     def set_blind(self, blind: bool) -> None:
         self.blind = blind
