@@ -59,7 +59,7 @@ def pretrained_encoder(
     published = published_as(source)
     try:
         files, config = _find(source, published)
-        common = {"hub": files.hub, "sha256": sha256(files.weights), "input": input}
+        common: Settings = {"hub": files.hub, "sha256": sha256(files.weights), "input": input}
         if "model_type" in config:
             return _tile_encoder(EncoderCard(**_transformers_card(files, config, published), **common), files)
         settings, arguments = _timm_settings(config)
@@ -68,7 +68,9 @@ def pretrained_encoder(
         if "architecture" not in settings:
             raise ValueError(f"it has no {_CONFIG} from timm or transformers")
         own = {name: settings[name] for name in ("architecture", "mean", "std")}
-        card = EncoderCard(**own, arguments=arguments, stages=tuple(stages), padding=padding, **common)
+        card = EncoderCard(
+            **own, arguments=EncoderArguments(**arguments), stages=tuple(stages), padding=padding, **common
+        )
         network = Network(card, files.weights)
         _require_whole(network, files.weights, settings.get("global_pool"))
     except UNFIT_WEIGHTS as error:
@@ -95,7 +97,8 @@ def _find(source: str, published: Published | None) -> tuple[_Files, Settings]:
     registered = None if published or "/" in source else _registered(source)
     repository = published.repository if published else registered["hf_hub_id"] if registered else source
     weights = fetch(repository, _WEIGHTS)
-    files = _Files(weights, HubWeights(repository=repository, revision=weights.parent.name, file=weights.name))
+    hub = {"repository": repository, "revision": weights.parent.name, "file": weights.name}
+    files = _Files(weights, HubWeights.model_validate(hub))
     return files, registered or files.read(_CONFIG)
 
 
@@ -159,6 +162,7 @@ def _require_whole(network: Network, weights: Path, global_pool: str | None) -> 
     registered = timm.get_pretrained_cfg(card.architecture)
     layers = (registered and registered.classifier) or "head"
     classes = len(tensors.get(f"{layers if isinstance(layers, str) else layers[0]}.weight", ()))
-    arguments = card.arguments.model_dump(exclude_none=True) | ({"global_pool": global_pool} if global_pool else {})
+    arguments: Settings = card.arguments.model_dump(exclude_none=True)
+    arguments |= {"global_pool": global_pool} if global_pool else {}
     overlay = {"state_dict": tensors, "custom_load": False, "num_classes": classes, "label_offset": 0}
     timm.create_model(card.architecture, True, pretrained_cfg_overlay=overlay, num_classes=classes, **arguments)

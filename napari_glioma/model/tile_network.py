@@ -27,7 +27,7 @@ class TileNetwork(nn.Module):
         self.card, self._tiles = card, card.tiles
         if weights is not None:
             weights = {name: each.float() for name, each in weights.items() if not name.startswith(_HEADS)}
-        self.network: Any = (_from_transformers if card.tiles.transformers else _from_timm)(card, weights)
+        self.network = (_from_transformers if card.tiles.transformers else _from_timm)(card, weights)
         if settings := card.tiles.transformers:
             width, self._first_patch = settings.hidden_size, 1 + getattr(self.network.config, "num_register_tokens", 0)
         else:
@@ -55,7 +55,7 @@ class TileNetwork(nn.Module):
         return self.network.state_dict()
 
 
-def _from_timm(card: EncoderCard, weights: Mapping[str, Tensor] | None) -> nn.Module:
+def _from_timm(card: EncoderCard, weights: Mapping[str, Tensor] | None) -> Any:
     assert card.tiles
     arguments = card.arguments.model_dump(exclude_none=True)
     if card.tiles.swiglu:
@@ -67,7 +67,7 @@ def _from_timm(card: EncoderCard, weights: Mapping[str, Tensor] | None) -> nn.Mo
     return network
 
 
-def _from_transformers(card: EncoderCard, weights: Mapping[str, Tensor] | None) -> nn.Module:
+def _from_transformers(card: EncoderCard, weights: Mapping[str, Tensor] | None) -> Any:
     """Only transformers' own classes are used, on settings from the card, so it never sees the folder or the hub."""
     assert card.tiles and card.tiles.transformers
     try:
@@ -76,7 +76,7 @@ def _from_transformers(card: EncoderCard, weights: Mapping[str, Tensor] | None) 
         raise GliomaError("This encoder needs the transformers library. Run `pip install transformers`.") from error
 
     config = transformers.AutoConfig.for_model(**card.tiles.transformers.model_dump(exclude_none=True))
-    kind = transformers.MODEL_MAPPING[type(config)]
+    kind: Any = transformers.MODEL_MAPPING[type(config)]
     options = {"add_pooling_layer": False} if config.model_type == "vit" else {}
     if weights is None:
         with torch.device("meta"):

@@ -40,7 +40,7 @@ def duration(seconds: float) -> str:
 def _tiles_to_encode(image: Image, views: Sequence[View], layout: Layout) -> float:
     with open_slide(image.path, image.mpp) as slide:
         tiling = within_marks(tile(slide, layout, silent), image.marks)
-    plain = np.count_nonzero(layout.covered(tiling.expected_by_block[*tiling.cells.T]))
+    plain = float(np.count_nonzero(layout.covered(tiling.expected_by_block[*tiling.cells.T])))
     augmented = plain * AUGMENTED_BLOCKS / max(len(tiling.cells), AUGMENTED_BLOCKS)
     return sum(augmented if index else plain for index, view in enumerate(views) if not view.is_final())
 
