@@ -104,6 +104,18 @@ class NapariAdapter:
         vars(owner)[method] = replacement
         self.undo.callback(vars(owner).pop, method)
 
+    @property
+    def flat_camera(self) -> Any:
+        """vispy's camera behind the two-dimensional view."""
+        return self.qt_viewer.canvas.camera._2D_camera
+
+    def replace_view_bounds(self, bounds: Callable[[object], object]) -> None:
+        """Until the dock closes, `bounds` tells napari which part of the world to read for the view."""
+        canvas = self.qt_viewer.canvas
+        own = type(canvas)
+        canvas.__class__ = type(own.__name__, (own,), {"_viewbox_corners_in_world": property(bounds)})
+        self.undo.callback(setattr, canvas, "__class__", own)
+
     def _lie_flat(self) -> None:
         """A slide has no third dimension, and swapping its axes would mirror it."""
         if self.viewer.dims.ndim == 2:

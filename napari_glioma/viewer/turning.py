@@ -1,4 +1,4 @@
-"""Turns napari's flat view by any angle, which napari cannot do by itself. It uses private names of napari's.
+"""Turns napari's flat view by any angle, which napari cannot do by itself.
 
 The camera turns and the layers stay, so every layer, the user's too, keeps its place on the slide and its coordinates.
 """
@@ -23,7 +23,7 @@ class Turning:
     def __init__(self, adapter: NapariAdapter) -> None:
         self.degrees = 0.0
         self._adapter, self._viewer, self._canvas = adapter, adapter.viewer, adapter.qt_viewer.canvas
-        self._camera = self._canvas.camera._2D_camera
+        self._camera = adapter.flat_camera
         self._installed = False
 
     def turn_to(self, degrees: float) -> None:
@@ -63,8 +63,6 @@ class Turning:
 
         adapter.replace(self._camera, "pan", turned_pan)
         adapter.replace(viewer, "canvas_to_world", turned_to_world)
-        upright = type(canvas)
-        canvas.__class__ = type(upright.__name__, (upright,), {"_viewbox_corners_in_world": property(bounds)})
-        adapter.undo.callback(setattr, canvas, "__class__", upright)
+        adapter.replace_view_bounds(bounds)
         adapter.undo.callback(setattr, self._camera, "pre_transform", None)
         adapter.on(canvas.view.events.resize, self._aim)
