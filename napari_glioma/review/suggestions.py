@@ -15,8 +15,8 @@ from napari_glioma.rois import Roi, stable_id
 from napari_glioma.rois.geometry import box_corners
 
 PER_REASON = 3
-LEAST_SIDE_UM = 256
-"""A smaller square holds too few cells to judge."""
+LEAST_SIDE_UM = 320
+"""A smaller square holds too few cells to judge, and too little tissue for a call of its own."""
 LEAST_TISSUE = 2 / 3
 """The part of a square that must be tissue with a vote."""
 APART_UM = 128
