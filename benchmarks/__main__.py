@@ -122,6 +122,7 @@ def viewer() -> None:
     ratio("speed against napari-wsi", theirs["path_s"] / mine["path_s"])
     ratio("memory against napari-wsi", mine["peak_mb"] / theirs["peak_mb"])
     on_screen(sys.executable, "analysing", "large")
+    on_screen(sys.executable, "panes", "large")
 
 
 def training() -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from experiments import behaviour, papers, scope
+from experiments import behaviour, continuing, papers, scope
 from experiments.study import Study
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
         behaviour.attention,
         behaviour.steadiness,
         behaviour.precision,
+        continuing.going_on,
         papers.poolings,
         papers.crops,
         papers.encoders,

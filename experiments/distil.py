@@ -49,7 +49,7 @@ def read_regions(data: Path) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
 
 def normalised(pixels: NDArray[np.uint8]) -> Tensor:
     mean, std = (255 * torch.tensor(STUDENT["pretrained_cfg"][key]) for key in ("mean", "std"))
-    return ((torch.from_numpy(pixels) - mean) / std).permute(0, 3, 1, 2)
+    return ((torch.tensor(pixels) - mean) / std).permute(0, 3, 1, 2)
 
 
 @torch.inference_mode()
@@ -130,7 +130,7 @@ def distil(regions: NDArray[np.uint8], wanted: NDArray[np.float32]) -> nn.Module
 
 def write_int8(folder: Path, regions: NDArray[np.uint8]) -> None:
     rng = np.random.default_rng(0)
-    examples = (rescan(regions[index], rng) for index in rng.permutation(len(regions))[:128])
+    examples = np.stack([rescan(regions[index], rng) for index in rng.permutation(len(regions))[:256]])
     network = load_network(pretrained_encoder(str(folder), (STAGE,)))
     (folder / INT8).write_bytes(quantise(network, examples))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -57,10 +58,9 @@ class _Examples:
         return None if window is None else {"windows": window[None]}
 
 
-def quantise(network: Network, examples: Iterable[NDArray[np.uint8]]) -> bytes:
-    """The ranges of the activations are taken from the `examples`."""
+def quantise(network: Network, examples: NDArray[np.uint8]) -> bytes:
+    """The ranges of the activations, and the correction, are taken from the `examples` (n, side, side, 3)."""
     quiet_runtime()
-    import onnx
     from onnxruntime.quantization import QuantType, quantize_static
 
     count, side = torch.export.Dim("count"), SQUARE * torch.export.Dim("squares", min=2)
@@ -80,12 +80,29 @@ def quantise(network: Network, examples: Iterable[NDArray[np.uint8]]) -> bytes:
         quantize_static(
             exact,
             quantised := Path(folder) / "int8.onnx",
-            _Examples(examples),
+            _Examples(examples[:64]),
             op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
             per_channel=True,
             reduce_range=True,  # With 8-bit weights, sums overflow on a CPU without VNNI, and its answers differ.
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
-            extra_options={"CalibMovingAverage": True},
         )
-        return quantised.read_bytes()
+        return _corrected(onnx.load(quantised), _squares(exact, examples), _squares(quantised, examples))
+
+
+def _squares(graph: Path, windows: NDArray[np.uint8]) -> NDArray[np.float64]:
+    session = quiet_runtime().InferenceSession(graph)
+    features = np.concatenate([session.run(None, {"windows": each[None]})[0] for each in windows])
+    return features.reshape(-1, features.shape[-1]).astype(np.float64)
+
+
+def _corrected(model: onnx.ModelProto, exact: NDArray[np.float64], rounded: NDArray[np.float64]) -> bytes:
+    """Rounding errs in the same way for every field, so it would not average out. A last linear layer undoes that."""
+    inputs = np.column_stack([rounded, np.ones(len(rounded))])
+    fitted = np.linalg.solve(inputs.T @ inputs + 0.1 * np.eye(inputs.shape[1]), inputs.T @ (exact - rounded))
+    graph, weights = model.graph, {"correction": np.eye(len(fitted) - 1) + fitted[:-1], "offset": fitted[-1]}
+    graph.initializer.extend(onnx.numpy_helper.from_array(each.astype(np.float32), n) for n, each in weights.items())
+    graph.node.append(onnx.helper.make_node("MatMul", [graph.output[0].name, "correction"], ["product"]))
+    graph.node.append(onnx.helper.make_node("Add", ["product", "offset"], ["features"]))
+    graph.output[0].name = "features"
+    return model.SerializeToString()

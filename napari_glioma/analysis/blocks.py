@@ -8,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
-from napari_glioma.core.filters import widen
 from napari_glioma.inference.backend import Backend
 from napari_glioma.model.card import Context, EncoderInput
 from napari_glioma.model.graph import Layout
@@ -18,10 +17,6 @@ from napari_glioma.slide import Pixels
 
 LEAST_TISSUE = 0.5
 """The share of a finest field that must be tissue for it to count."""
-GLASS = 243
-
-_RIM = 2
-"""Mask pixels kept around the tissue, which also closes the small gaps within it."""
 
 Blocks = NDArray[np.void]
 """Records of `block_type`."""
@@ -81,16 +76,6 @@ def cell_means(image: NDArray, side: int) -> NDArray[np.float32]:
     """A square image as the means of side × side cells."""
     step = len(image) // side
     return image.reshape(side, step, side, step).mean((1, 3), dtype=np.float32)
-
-
-def on_glass(pixels: Pixels, tissue: NDArray[np.bool_]) -> Pixels:
-    """All that is not tissue becomes plain glass, so that pen, dust and a tint cannot sway the tissue nearby."""
-    if tissue.all():
-        return pixels
-    kept = widen(tissue, _RIM)
-    picture = Image.fromarray(pixels)
-    picture.paste((GLASS,) * 3, mask=Image.fromarray(~kept).resize(picture.size, Image.Resampling.NEAREST))
-    return np.asarray(picture)
 
 
 def as_input(pixels: Pixels, input: EncoderInput) -> Pixels:

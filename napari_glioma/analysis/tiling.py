@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_glioma.analysis.blocks import LEAST_TISSUE, Blocks, Patch, cell_means, encode_blocks, on_glass, resized
+from napari_glioma.analysis.blocks import LEAST_TISSUE, Blocks, Patch, cell_means, encode_blocks, resized
 from napari_glioma.analysis.quality import out_of_focus
+from napari_glioma.analysis.rim import mirrored_at_rim, on_glass
 from napari_glioma.core.errors import GliomaError
 from napari_glioma.core.progress import Progress
 from napari_glioma.inference.backend import Backend
 from napari_glioma.model.graph import Layout
 from napari_glioma.nuclei import count_nuclei
 from napari_glioma.result import Fields
-from napari_glioma.slide import TISSUE_MPP, Pixels, Slide, Tissue, find_tissue, tissue_mask
+from napari_glioma.slide import TISSUE_MPP, Slide, Tissue, find_tissue, tissue_mask
 
 MOST_NODES = 2_000_000
 """About 7,500 mm² of tissue, four times what a standard glass slide can hold."""
@@ -72,10 +73,9 @@ class Tiling:
         if _window(self.tissue.unreadable, top, left, (span, span)).any():  # A bad overview tile hides good fine ones.
             tissue = tissue_mask(resized(pixels, span))
         inner, own = slice(layout.margin_pixels, size - layout.margin_pixels), slice(margin, span - margin)
-        painted = on_glass(pixels, tissue)
-        painted, extra = _mirrored_beyond(slide, box, painted) if margin else painted, layout.windows.margin
+        painted, extra = on_glass(pixels, tissue), layout.windows.margin
         return Patch(
-            pixels=painted,
+            pixels=mirrored_at_rim(painted, tissue) if margin else painted,
             tissue=tissue[own, own],
             lost=cell_means(lost[inner, inner], side) > 0 if lost.any() else np.zeros((side, side), bool),
             blurred=out_of_focus(pixels[inner, inner], mpp, tissue[own, own], side),
@@ -132,14 +132,3 @@ def _window(mask: NDArray[np.bool_], top: int, left: int, shape: tuple[int, ...]
     window = np.zeros(shape, bool)
     window[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]] = part
     return window
-
-
-def _mirrored_beyond(slide: Slide, box: tuple[float, float, float, float], pixels: Pixels) -> Pixels:
-    """Tissue goes on beyond the edge of a picture, and its mirror image is a better guess at it than glass."""
-    left, top, right, bottom = box
-    outside = np.array([[-top, bottom - slide.height], [-left, right - slide.width]]).clip(0)
-    beyond = np.ceil(outside * len(pixels) / [[bottom - top], [right - left]] - 1e-6).astype(int)
-    if not beyond.any():
-        return pixels
-    rows, columns = (slice(before, len(pixels) - after) for before, after in beyond)
-    return np.pad(pixels[rows, columns], [*beyond, (0, 0)], "symmetric")

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageFilter
 from skimage.color import hed_from_rgb, rgb_from_hed
 
-from napari_glioma.analysis.blocks import GLASS, Patch
+from napari_glioma.analysis.blocks import Patch
+from napari_glioma.analysis.rim import GLASS, mirrored_at_rim
 from napari_glioma.slide import Pixels
 
 
@@ -69,7 +70,10 @@ def vary(patch: Patch, margin: int, rng: np.random.Generator, with_glass: bool) 
         patch.tissue.repeat(step, 0).repeat(step, 1),
     )
     view = shift(reorient(np.dstack([block, mask * np.uint8(255)]), int(rng.integers(8))), margin, rng)
-    pixels = rescan(np.ascontiguousarray(view[..., :3]), rng)
+    pixels = np.ascontiguousarray(view[..., :3])
+    if rng.random() < 0.2:  # As soft as tissue can be and still count as in focus: 1 to 2 µm, where a step is 8.
+        pixels = np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(rng.uniform(1, 2) * step / 8)))
+    pixels = rescan(pixels, rng)
     tissue = view[step // 2 :: step, step // 2 :: step, 3] > 127
     if with_glass:
         left = torn(len(tissue), rng)
@@ -77,6 +81,7 @@ def vary(patch: Patch, margin: int, rng: np.random.Generator, with_glass: bool) 
             np.where(left.repeat(step, 0).repeat(step, 1)[..., None], pixels, np.uint8(GLASS)),
             tissue & left,
         )
+        pixels = mirrored_at_rim(pixels, tissue) if margin else pixels
     own = slice(margin // step, len(tissue) - margin // step)
     lost, blurred = np.full_like(patch.lost, patch.lost.any()), np.full_like(patch.lost, patch.blurred.mean() > 0.5)
     return replace(patch, pixels=pixels, tissue=tissue[own, own], lost=lost, blurred=blurred)

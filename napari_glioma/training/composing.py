@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from napari_glioma.core.task import Task
 
 _MOST_COMPANIONS = 6
+_TOP_GRADE_ODDS = 0.2
+"""The odds of the top grade as a host, against another. At even odds, it is suspected in any mixed tissue."""
 _UNGRADED = -1
 
 
@@ -39,7 +41,8 @@ def compose(
     """
     labelled, (lowest, highest) = len(possible), grades.T
     fillers, members, labels = labelled + np.arange(others), [], []
-    for host in rng.permutation(labelled)[:count]:
+    odds = np.where(lowest == highest.max(), _TOP_GRADE_ODDS, 1)
+    for host in rng.choice(labelled, count, replace=False, p=odds / odds.sum()):
         # The top grade is never a companion: it is what has to be found.
         lower = np.flatnonzero((highest <= min(lowest[host], highest.max() - 1)) & (np.arange(labelled) != host))
         companions = rng.permutation(np.concatenate([lower, fillers]))[: rng.integers(_MOST_COMPANIONS) + 1]

@@ -14,7 +14,7 @@ from napari_glioma import analyze, examine, load_model, open_slide
 from napari_glioma.samples import synthetic_slide
 from tests.slides import on_glass
 
-PINNED = [0.1195, 0.0388, 0.1838, 0.0965, 0.5614, 0.5865, 0.1365, 0.277]
+PINNED = [0.2517, 0.0682, 0.2633, 0.1267, 0.2901, 0.3687, 0.2038, 0.4276]
 
 
 @pytest.fixture(scope="module")
