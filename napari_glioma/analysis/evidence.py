@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from napari_glioma.analysis.blocks import Blocks, contexts, tissue_fields
 from napari_glioma.model import Model
 from napari_glioma.model.arrays import by_task, softmax
+from napari_glioma.model.card import PoolingName
 from napari_glioma.model.graph import Bags
 from napari_glioma.model.pooling import AttentionPooling
 from napari_glioma.result import TaskResult, Use
@@ -52,7 +53,7 @@ class Evidence:
         probabilities = self._embedded[self.model.heads.instance_name][self.bags.finest]
         return dict(zip((task.name for task in card.tasks), by_task(probabilities, card.class_counts), strict=True))
 
-    def log_probabilities(self, chosen: NDArray[np.bool_]) -> dict[str, NDArray[np.float32]]:
+    def log_probabilities(self, chosen: NDArray[np.bool_]) -> dict[PoolingName, NDArray[np.float32]]:
         """Each pooling's (classes,), from the chosen fields as if there were no others."""
         card = self.model.card
         if not chosen.any():
@@ -67,7 +68,7 @@ class Evidence:
         pooled = {name: by_task(each, card.class_counts) for name, each in self.log_probabilities(chosen).items()}
         results = {}
         for index, task in enumerate(card.tasks):
-            mean = np.mean([each[index] for each in pooled.values()], 0, np.float64)
+            mean = self.model.heads.average({name: each[index] for name, each in pooled.items()})
             probabilities = softmax(mean / card.temperatures[task.name], -1)
             calls = {name.replace("-", " "): task.classes[each[index].argmax()] for name, each in pooled.items()}
             results[task.name] = (

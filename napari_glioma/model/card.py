@@ -126,6 +126,8 @@ class Context(Record):
 class HeadsCard(Record):
     poolings: tuple[PoolingName, ...] = Field(default=("graph-attention", "quantile"), min_length=1)
     """The methods whose log-probabilities are averaged for the call."""
+    say: dict[PoolingName, Positive] = Field(default_factory=dict)
+    """A pooling's weight in that average, where it is not 1."""
     attention_heads: int = Field(default=4, ge=1, le=16)
     attention_width: int = Field(default=16, ge=1, le=256)
     quantiles: int = Field(default=15, ge=1, le=256)

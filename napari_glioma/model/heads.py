@@ -52,6 +52,10 @@ class Heads:
         """Log-probabilities (bags, classes) from each pooling that has a say in the call."""
         return {name: self.poolings[name].pool(embedded[name], bags) for name in self.card.poolings}
 
+    def average(self, pooled: Mapping[PoolingName, NDArray]) -> NDArray[np.float64]:
+        """The poolings' log-probabilities as one, each with its say."""
+        return np.average(list(pooled.values()), 0, [float(self.card.say.get(name, 1)) for name in pooled])
+
 
 def weights_under(prefix: str, weights: Mapping[str, Array]) -> dict[str, Array]:
     return {key.removeprefix(f"{prefix}."): each for key, each in weights.items() if key.startswith(f"{prefix}.")}

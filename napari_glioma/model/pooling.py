@@ -71,11 +71,15 @@ class AttentionPooling(Pooling):
         return namespace(features).concat([self._linear("w1", features), self._linear("classifier", features)], axis=1)
 
     def pool(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
-        weights = softmax(bags.pad(self._scores(self._hidden(embedded, bags), bags, kept), -np.inf), 1)
+        weights = softmax(bags.pad(self.scores(embedded, bags, kept), -np.inf), 1)
         # (bags, heads, heads × classes), of which each head keeps its own classes.
         sums = weights.mT @ bags.pad(embedded[:, self.units :], 0)
         logits = sum(sums[:, head, head * self.classes : (head + 1) * self.classes] for head in range(self.heads))
         return self.normalise(logits / self.heads**0.5)  # So that weight decay bites equally for any number of heads.
+
+    def scores(self, embedded: Array, bags: Bags, kept: Array = 1) -> Array:
+        """(n, heads): S."""
+        return self._scores(self._hidden(embedded, bags), bags, kept)
 
     def attend(self, embedded: NDArray, bags: Bags, passes: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For one bag: the weights (n, heads), and the relative variance (n,) of their mean over passes of dropout."""

@@ -29,7 +29,7 @@ class HeldOutScores:
 
     image: Image
     is_glioma: bool
-    log_probabilities: NDArray[np.float32]
+    log_probabilities: NDArray[np.float64]
     """(views, classes), or no rows for an image without labels."""
     distances: list[float]
     """For each view, the familiarity cut below which it would be withheld."""
@@ -46,10 +46,10 @@ def held_out_scores(model: Model, image: Image, views: Sequence[View], is_glioma
         needed = card.withholding.least_in_scope(len(context) * card.scales[-1].field_um ** 2 / 1e6)
         distances.append(float(np.quantile(model.scope.distances(context, glass), needed)))
         glioma_scores.append(float(np.quantile(model.scope.glioma_scores(context), 1 - needed)))
-    logs = np.empty((0, sum(card.class_counts)), np.float32)
+    logs = np.empty((0, sum(card.class_counts)))
     if samples and len(image.possible):
         features, bags = collate([voting_part(each, view, model.scope) for view, each in samples.items()], model.layout)
-        logs = np.mean([*model.heads.pool(model.heads.embed(features, bags.levels), bags).values()], 0)
+        logs = model.heads.average(model.heads.pool(model.heads.embed(features, bags.levels), bags))
     return HeldOutScores(image, is_glioma, logs, distances, glioma_scores)
 
 

@@ -12,6 +12,7 @@ from napari_glioma.core.task import Task
 from napari_glioma.inference.torch_backend import one_core
 from napari_glioma.model.graph import Bags, Layout
 from napari_glioma.model.heads import Heads
+from napari_glioma.model.pooling import AttentionPooling
 from napari_glioma.model.scope import Scope
 from napari_glioma.training.cohort import Image
 from napari_glioma.training.composing import compose, grade_ranges
@@ -21,6 +22,7 @@ from napari_glioma.training.loss import (
     class_precision,
     image_weights,
     instance_loss,
+    likeness_of_heads,
     taught_classes,
     weight_penalty,
 )
@@ -99,6 +101,9 @@ def fit_heads(
         if count := round(recipe.composed * len(batch)):
             examples.append(compose(possible[batch], grades[batch], len(fillers), count, rng))
         embedded, losses = heads.embed(features, parts.levels), penalties()
+        for name, pooling in heads.poolings.items():
+            if isinstance(pooling, AttentionPooling):
+                losses.append(recipe.diversity * likeness_of_heads(pooling, embedded[name], parts))
         for groups, classes in examples:
             bags, hosts = replace(parts, groups=groups), batch[[group[0] for group in groups]]
             share = len(hosts) / (len(batch) + count)

@@ -1,5 +1,6 @@
 """Cross-entropy over several tasks, with labels that are known, partly known or missing."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from napari_glioma.model.arrays import by_task
 from napari_glioma.model.graph import Bags
@@ -75,6 +77,14 @@ def instance_loss(pooling: Pooling, embedded: Tensor, bags: Bags, labels: Labels
     if isinstance(pooling, QuantilePooling):
         return labels.loss(pooling, pooling.mean(embedded, bags))
     return embedded.new_zeros(())
+
+
+def likeness_of_heads(pooling: AttentionPooling, embedded: Tensor, bags: Bags) -> Tensor:
+    """The mean squared correlation between two heads' scores within a bag. Unchecked, all heads learn one map."""
+    scores, bag = pooling.scores(embedded, bags), torch.from_numpy(bags.bag)
+    means = bags.pad(scores, 0).sum(1) / bag.bincount()[:, None]
+    directions = functional.normalize(scores - means[bag], dim=0, eps=1e-4)
+    return (directions.T @ directions).triu(1).square().sum() / max(math.comb(pooling.heads, 2), 1)
 
 
 def class_precision(images: Sequence[Image], class_counts: Sequence[int]) -> Tensor:

@@ -56,6 +56,8 @@ class Recipe(Record):
     instance_decay: float = Field(default=0.03, ge=0)
     """Lower, because a mean of probabilities is less sure than each of them."""
     attention_decay: float = Field(default=0.005, ge=0)
+    diversity: float = Field(default=0.05, ge=0)
+    """How firmly the attention heads are kept from drawing the same map."""
     composed: float = Field(default=0.15, ge=0, le=1)
     """The share of images that each step also shows among lower-grade regions and tissue that is no glioma."""
     anchor: float = Field(default=50, ge=0)

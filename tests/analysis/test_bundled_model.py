@@ -96,6 +96,13 @@ def test_a_real_glioma_gets_its_call(real_data, model):
         assert analyze(slide, model).prediction.headline == "Glioblastoma"
 
 
+def test_its_heads_draw_different_maps(real_data, model):
+    with open_slide(real_data / "slides" / "unlabelled-glioma-20x.svs") as slide:
+        attention = analyze(slide, model).maps.attention[-1]
+    ranks = [attention.ranks(head)[attention.attended] for head in range(4)]
+    assert np.corrcoef(ranks)[np.triu_indices(4, 1)].mean() < 0.6
+
+
 ANALYSIS = """
 import sys, napari_glioma as glioma, napari_glioma.samples as samples
 glioma.analyze(glioma.open_slide(samples.synthetic_slide()), glioma.load_model(), device="cpu")

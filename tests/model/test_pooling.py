@@ -10,7 +10,9 @@ from scipy.special import softmax
 
 from napari_glioma.model.card import HeadsCard, PoolingName
 from napari_glioma.model.graph import Bags, Layout
+from napari_glioma.model.heads import Heads
 from napari_glioma.model.pooling import POOLINGS
+from napari_glioma.training.loss import likeness_of_heads
 from tests.analyses import SCALES
 
 LAYOUT = Layout(SCALES)
@@ -55,6 +57,21 @@ def test_attention_follows_the_papers_equations(name, heads):
     logits = (classifier @ concatenated + pooling.weights["classifier.bias"].reshape(heads, 5).sum(0)) / np.sqrt(heads)
     assert predict(pooling, x, bags)[0] == pytest.approx(per_task(logits), abs=1e-5)
     assert np.allclose(pooling.attend(pooling.embed(x), bags, 0)[0].T, weights, atol=1e-6)
+
+
+def test_the_likeness_of_heads_is_their_mean_squared_correlation_whatever_sets_bags_apart():
+    pooling, (x, _) = pooling_of("attention", torch.from_numpy), bag()
+    bags = LAYOUT.bags(np.zeros((2, 2), int), np.arange(69) < [[40], [60]], np.arange(2))
+    embedded = pooling.embed(torch.from_numpy(x[:100] + 2 * bags.bag[:, None].astype("f4")))
+    within = np.concatenate([each - each.mean(0) for each in np.split(pooling.scores(embedded, bags).numpy(), [40])])
+    expected = np.square(np.corrcoef(within.T)[np.triu_indices(4, 1)]).mean()
+    assert likeness_of_heads(pooling, embedded, bags).item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_each_pooling_has_its_say_in_the_call():
+    heads = Heads(HeadsCard(say={"graph-attention": 3}), COUNTS, {})
+    pooled = {"graph-attention": np.array([-1.0, -2.0]), "quantile": np.array([-5.0, 0.0])}
+    assert heads.average(pooled) == pytest.approx([-2, -1.5])
 
 
 def test_attention_variance_is_that_of_seeded_dropout():

@@ -60,6 +60,7 @@ def claim_a_gpu(job, device):
     return os.getpid(), device
 
 
+@pytest.mark.slow
 def test_a_cluster_survives_a_dead_worker_encodes_a_cohort_and_shares_out_gpus(folder, tmp_path, trained, tiny_model):
     (folder / "broken.svs").write_text("not a slide")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

@@ -140,8 +140,8 @@ def test_no_patient_is_scored_by_what_saw_their_site_and_an_interruption_loses_n
     def mark(heads):
         return heads.weights["feature_mean"].sum().item()
 
-    def spy_fit(images, *arguments):
-        fitted.append(heads := fit_heads(images, *arguments))
+    def spy_fit(images, *arguments, **options):
+        fitted.append(heads := fit_heads(images, *arguments, **options))
         fitted_on[mark(heads)] = {image.site for image in images}
         return heads
 

@@ -337,3 +337,11 @@ def test_the_guide_lists_every_key_and_no_key_is_bound_twice(desk, request):
     }
     assert all(bound)
     assert len(set(bound) - napari_menus) == len(bound)
+
+
+def test_the_next_slide_starts_at_its_suggestions(desk, slides):
+    desk.open(*slides[:2])
+    panel = desk.dock.regions
+    panel.tabs.setCurrentWidget(panel.marked)
+    desk.press("PgDown")
+    assert panel.tabs.currentWidget() is panel.gallery

@@ -72,6 +72,7 @@ class RegionsPanel(QWidget):
         )
         self.setLayout(layout)
         layers.tool_changed.connect(self._show_tool)
+        session.slides.changed.connect(self._start_at_suggestions)
         for signal in (session.regions.changed, session.suggestions.changed, session.analyser.changed):
             signal.connect(self._show)
         self._show()
@@ -88,6 +89,10 @@ class RegionsPanel(QWidget):
     def _visit(self, roi: Roi) -> None:
         self._regions.select(roi.id)
         self._camera.frame(roi.geometry.bounds)
+
+    def _start_at_suggestions(self) -> None:
+        if self.tabs.currentWidget() is self.marked and not self._regions.confirmed:
+            self.tabs.setCurrentWidget(self.gallery)
 
     def _show_tool(self) -> None:
         for tool, each in self.tools.items():
