@@ -35,8 +35,8 @@ def two_tumours():
 
 def stripes(width, height):
     """Stained, and unlike any tumour."""
-    pixels = np.full((height, width, 3), (230, 150, 200), np.uint8)
-    pixels[:, np.arange(width) % 4 < 2] = (50, 15, 70)
+    pixels = np.full((height, width, 3), (240, 200, 230), np.uint8)
+    pixels[:, np.arange(width) % 4 < 2] = (40, 15, 60)
     return in_focus(pixels)
 
 
@@ -87,7 +87,7 @@ def test_unfamiliar_tissue_is_mapped_and_neither_votes_nor_is_attended(look):
     tissue = tumour("O", 1024, 256)
     mixed = look(np.hstack([tissue, stripes(256, 256)])).analysis
     x, maps = mixed.maps.finest.centres[:, 0], mixed.maps
-    assert maps.unfamiliar[x > 1024].mean() > 0.85  # Corners are excused for the glass around them.
+    assert maps.unfamiliar[x > 1024].all()
     assert maps.voting[x < 896].all()
     assert np.array_equal(maps.attention[-1].attended, maps.voting)
     assert sum(each.weights.sum(0) for each in maps.attention) == pytest.approx(np.ones(4), abs=1e-5)
