@@ -20,6 +20,7 @@ HERE = Path(__file__).parent
 PEERS = HERE.parent / ".venv-peers"
 PEER_PACKAGES = ("lazyslide==0.13.*", "napari-wsi==1.3.*", "napari[pyqt6]", "openslide-python", "openslide-bin")
 SLIDES = {
+    "coarse": (2, (12_288, 12_288), 200),
     "small": (0.5, (16_384, 16_384), 33),
     "medium": (0.5, (49_152, 36_864), 200),
     "huge": (0.5, (122_880, 90_112), 2000),
@@ -88,7 +89,8 @@ def feeding() -> None:
 
 def analysis() -> None:
     medium = ours("command", "medium")
-    ratio("from a 40x file, against the 20x file", ours("command", "large")["seconds"] / medium["seconds"])
+    fine, coarse = ours("command", "large"), ours("command", "coarse")
+    ratio("from a 40x file, against a 5x file", fine["seconds"] / coarse["seconds"])
     if arguments.baseline:
         line = sys.executable, HERE / "analysis.py", "command", slide("medium"), *hardware
         before = measure("baseline, medium slide", *line, PYTHONPATH=str(arguments.baseline.absolute()))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from napari_glioma.core.task import Task
 
 _MOST_COMPANIONS = 6
-_TOP_GRADE_ODDS = 0.2
+_TOP_GRADE_ODDS = 0.3
 """The odds of the top grade as a host, against another. At even odds, it is suspected in any mixed tissue."""
 _UNGRADED = -1
 

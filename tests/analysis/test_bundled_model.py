@@ -14,7 +14,7 @@ from napari_glioma import analyze, examine, load_model, open_slide
 from napari_glioma.samples import synthetic_slide
 from tests.slides import on_glass
 
-PINNED = [0.2517, 0.0682, 0.2633, 0.1267, 0.2901, 0.3687, 0.2038, 0.4276]
+PINNED = [0.2361, 0.0574, 0.2554, 0.1433, 0.3077, 0.4442, 0.2048, 0.351]
 
 
 @pytest.fixture(scope="module")
