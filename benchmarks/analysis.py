@@ -38,7 +38,7 @@ def _against_bare_loop(path: Path, device: str, precision: str, scales: list) ->
     backend = backend_for(load_model().encoder, device, precision)
     began = time.perf_counter()
     with open_slide(path) as slide:
-        blocks = embed(slide, tile(slide, Layout(scales), silent), backend, silent)
+        blocks = embed(slide, tile(slide, Layout(scales), silent, backend.map), backend, silent)
     seconds = time.perf_counter() - began
     tiles = int((blocks["features"] != 0).any(2).sum())
 

@@ -167,7 +167,7 @@ def examine(
         focus: Gives the position, in level-0 pixels, to work outwards from.
     """
     backend = backend_for(model.encoder, device, precision)
-    tiling = tile(slide, model.layout, progress)
+    tiling = tile(slide, model.layout, progress, backend.map)
     due = 0.0
 
     def show(blocks: Blocks, done: NDArray[np.bool_]) -> None:

@@ -1,5 +1,6 @@
 """Which blocks of a slide to read, and where they lie."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -87,7 +88,7 @@ class Tiling:
         return encode_blocks(cells, [self.read(slide, cell) for cell in cells], self.layout, backend)
 
 
-def tile(slide: Slide, layout: Layout, progress: Progress) -> Tiling:
+def tile(slide: Slide, layout: Layout, progress: Progress, spread: Callable = map) -> Tiling:
     """Lay the grid from the tissue's top-left corner, so that glass around the tissue does not move it."""
     spacing, needed = slide.require_spacing(), layout.scales[-1].read_mpp
     if max(spacing) > needed * COARSENESS_ALLOWED:
@@ -99,7 +100,7 @@ def tile(slide: Slide, layout: Layout, progress: Progress) -> Tiling:
         raise GliomaError(
             f"{slide.name} is not a colour brightfield image. It can be viewed, but only H&E is analysed."
         )
-    tissue = find_tissue(slide, progress)
+    tissue = find_tissue(slide, progress, spread)
     wanted = tissue.mask | tissue.unreadable
     side, field = int(layout.sides[-1]), round(layout.scales[-1].field_um / TISSUE_MPP)
     block, corner = side * field, _first_corner(wanted)

@@ -1,6 +1,7 @@
 """Where a slide has H&E tissue, and where it has pen or another stain."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -37,8 +38,14 @@ class Tissue:
     """The colour of the slide's bare glass."""
 
 
-def find_tissue(slide: Slide, progress: Progress = silent) -> Tissue:
-    """Find the H&E tissue of `slide`, which must know its µm/px. `progress` is told how much has been read."""
+def find_tissue(slide: Slide, progress: Progress = silent, spread: Callable = map) -> Tissue:
+    """Find the H&E tissue of a slide.
+
+    Args:
+        slide: A slide whose µm/px is known.
+        progress: Is told how much has been read.
+        spread: A `map`, which may share the work among threads.
+    """
     x, y = (TISSUE_MPP / mpp for mpp in slide.require_spacing())
     size = math.ceil(slide.width / x - 1e-6), math.ceil(slide.height / y - 1e-6)
     area = math.prod(size) * TISSUE_MPP**2 / 1e6
@@ -55,24 +62,33 @@ def find_tissue(slide: Slide, progress: Progress = silent) -> Tissue:
     for rows, band, lost in slide.read_bands(box, (width, height), "Finding tissue", progress):
         pixels[rows], unreadable[rows] = band, lost
     background = find_background(pixels)
-    mask, ink = _tissue_and_ink_by_tiles(pixels, background, math.sqrt(math.prod(size) / (width * height)))
+    mask, ink = _tissue_and_ink_by_tiles(pixels, background, math.sqrt(math.prod(size) / (width * height)), spread)
     mask[unreadable] = ink[unreadable] = False
     return Tissue(_resized(mask, size), _resized(unreadable, size), _resized(ink, size), background.glass)
 
 
 def tissue_mask(pixels: Pixels) -> Mask:
     """Which of these RGB `pixels`, at `TISSUE_MPP`, are H&E tissue, by the same rule as `find_tissue`."""
-    return _tissue_and_ink_by_tiles(pixels, find_background(pixels), 1)[0]
+    return _tissue_and_ink_by_tiles(pixels, find_background(pixels), 1, map)[0]
 
 
-def _tissue_and_ink_by_tiles(pixels: Pixels, background: Background, coarseness: float) -> tuple[Mask, Mask]:
+def _tissue_and_ink_by_tiles(
+    pixels: Pixels, background: Background, coarseness: float, spread: Callable
+) -> tuple[Mask, Mask]:
     height, width = pixels.shape[:2]
     mask, ink = np.empty((height, width), bool), np.empty((height, width), bool)
-    for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
+
+    def judge(corner: tuple[int, int]) -> list[Mask]:
+        top, left = corner
         above, before = min(top, REACH), min(left, REACH)
         around = pixels[top - above : top + _TILE + REACH, left - before : left + _TILE + REACH]
-        for whole, part in zip((mask, ink), tissue_and_ink(around, background, coarseness), strict=True):
-            whole[top : top + _TILE, left : left + _TILE] = part[above : above + _TILE, before : before + _TILE]
+        own = slice(above, above + _TILE), slice(before, before + _TILE)
+        return [part[own] for part in tissue_and_ink(around, background, coarseness)]
+
+    corners = list(product(range(0, height, _TILE), range(0, width, _TILE)))
+    for (top, left), parts in zip(corners, spread(judge, corners), strict=True):
+        tile = slice(top, top + _TILE), slice(left, left + _TILE)
+        mask[tile], ink[tile] = parts
     return mask, ink
 
 
