@@ -66,7 +66,8 @@ class Importer:
         outlines = [[list(map(tuple, ring.tolist())) for ring in rings if len(ring)] for rings in polygons]
         loops = [loop for rings in outlines for ring in rings for loop in geometry.loops(ring)]
         self._tangles.check_crowding(loops)
-        if [len(loop) + 1 for loop in loops] == [len(ring) for rings in polygons for ring in rings]:
+        corners = [len(ring) - np.array_equal(ring[:1], ring[-1:]) for rings in polygons for ring in rings]
+        if list(map(len, loops)) == corners:
             plain = shapely.multipolygons([shapely.Polygon(rings[0], rings[1:]) for rings in polygons])
             if plain.is_valid:
                 return plain
