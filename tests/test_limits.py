@@ -13,6 +13,7 @@ import pytest
 import tifffile
 
 from napari_glioma.rois import limits
+from tests.slides import texture
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("prlimit"), reason="it needs Linux's prlimit")]
 
@@ -73,7 +74,7 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path):
     ("side_mm", "cause"), [(90, "fields at 2 µm/px, over the limit"), (150, "larger than any glass slide")]
 )
 def test_a_slide_with_too_much_tissue_is_refused(tmp_path, trained, side_mm, cause):
-    tile = zlib.compress(np.full((1024, 1024, 3), (200, 120, 190), np.uint8).tobytes())
+    tile = zlib.compress(np.tile(texture(32, 32), (32, 32, 1)).tobytes())
     with tifffile.TiffWriter(slide := tmp_path / "slide.tif") as tiff:
         for mpp in (2, 8, 32):
             side = side_mm * 1000 // mpp

@@ -4,6 +4,7 @@ import gc
 
 import napari
 import pytest
+import timm  # noqa: F401  Later tests train in this process, and its triton crashes if it loads after software OpenGL.
 from napari.settings import NapariSettings
 from qtpy.QtWidgets import QDialog, QFileDialog
 

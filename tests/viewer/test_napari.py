@@ -10,7 +10,7 @@ from napari._app_model import get_app_model
 from napari.layers import Labels
 from napari.settings import get_settings
 from npe2 import PluginManager, PluginManifest
-from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication, QComboBox, QFileDialog, QMessageBox
 
@@ -28,7 +28,7 @@ from tests.viewer.driver import LEFT, PLAIN, Driver, turn, until
 def drop(target, *paths):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-    QApplication.sendEvent(target, QDragEnterEvent(QPoint(9, 9), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+    QApplication.sendEvent(target, QDragEnterEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
     QApplication.sendEvent(target, QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import shapely
 from napari.components._viewer_key_bindings import rotate_layers
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, ImageQt
 from qtpy.QtCore import QPoint, QPointF, QRectF
-from qtpy.QtGui import QImage
 from qtpy.QtWidgets import QApplication, QFileDialog, QPushButton
 
 from napari_glioma.maps.colours import NUCLEUS
@@ -20,9 +19,7 @@ SPOTS = np.array([(400, 300), (1100, 420), (700, 800)])
 
 
 def pixels_of(image):
-    image = image.convertToFormat(QImage.Format.Format_RGBX8888)
-    flat = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
-    return flat.reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+    return np.asarray(ImageQt.fromqimage(image).convert("RGB")).astype(int)
 
 
 def seen(desk, pane):

@@ -47,17 +47,18 @@ def test_a_model_folder_and_a_device_are_chosen_in_the_dock(desk, real_model, sl
 
 
 @pytest.mark.slow
-def test_fifty_slides_in_one_viewer_leave_nothing_behind(desk, real_model, tmp_path):
+def test_a_hundred_slides_in_one_viewer_leave_nothing_behind(desk, real_model, tmp_path):
     desk.open(
-        *(write_slide(tmp_path / f"{n:02}.svs", texture(1536, 1024, seed=n), compression="jpeg") for n in range(50))
+        *(write_slide(tmp_path / f"{n:02}.svs", texture(1536, 1024, seed=n), compression="jpeg") for n in range(100))
     )
     process, usage = psutil.Process(), []
-    for _ in range(50):
+    for _ in range(100):
         desk.press("Ctrl+Return", "N", "A", "M")
         assert desk.analyser.call
         turn(0.2)
         usage.append((process.memory_info().rss / 2**20, process.num_threads(), len(process.open_files())))
         desk.press("PgDown")
-    early, late = ([max(figures) for figures in zip(*part, strict=True)] for part in (usage[10:20], usage[40:]))
+    # Memory rises over the first thirty or so, and must then stay level.
+    early, late = ([max(figures) for figures in zip(*part, strict=True)] for part in (usage[40:60], usage[80:]))
     assert late[0] - early[0] < 60, usage
     assert late[1] <= early[1] + 2 and late[2] <= early[2], usage
