@@ -16,6 +16,8 @@ from napari_glioma.inference.onnx_backend import quiet_runtime
 from napari_glioma.model.network import Network
 
 SQUARE = 32
+_LARGEST = 64
+"""Of the integer weights, in the runtime's reduced range."""
 
 
 class _Squares(nn.Module):
@@ -87,7 +89,38 @@ def quantise(network: Network, examples: NDArray[np.uint8]) -> bytes:
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
         )
+        onnx.save(_rounded_again(onnx.load(quantised), graph, examples[:64]), quantised)
         return _corrected(onnx.load(quantised), _squares(exact, examples), _squares(quantised, examples))
+
+
+def _rounded_again(model: onnx.ModelProto, exact: onnx.ModelProto, windows: NDArray[np.uint8]) -> onnx.ModelProto:
+    """Each convolution keeps its scales, and gets the integers that change its output least on these windows."""
+    stored = {each.name: each for each in (*model.graph.initializer, *exact.graph.initializer)}
+    convolutions, probe = [node for node in exact.graph.node if node.op_type == "Conv"], copy.deepcopy(exact)
+    inputs = list(dict.fromkeys(node.input[0] for node in convolutions))
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in inputs)
+    session = quiet_runtime().InferenceSession(probe.SerializeToString())
+    for node in convolutions:
+        name = node.input[1]
+        weights, scales = (onnx.numpy_helper.to_array(stored[each]) for each in (name, f"{name}_scale"))
+        moments = torch.zeros((weights[0].size,) * 2, dtype=torch.float64)
+        for window in windows:
+            (maps,) = session.run([node.input[0]], {"windows": window[None]})
+            patches = functional.unfold(torch.from_numpy(maps), weights.shape[2:])[0]
+            moments += patches @ patches.T
+        integers = _rounded(weights.reshape(len(weights), -1) / scales[:, None], moments.numpy())
+        stored[f"{name}_quantized"].raw_data = integers.tobytes()
+    return model
+
+
+def _rounded(weights: NDArray[np.floating], moments: NDArray[np.float64]) -> NDArray[np.int8]:
+    """(outputs, inputs), rounded one input at a time. The inputs that are left make up for each error, as in GPTQ."""
+    damped = moments + 0.001 * moments.diagonal().mean() * np.eye(len(moments))
+    remedies, columns = np.linalg.cholesky(np.linalg.inv(damped)).T, weights.T.astype(np.float64, order="C")
+    for index, column in enumerate(columns):
+        error = column - column.round().clip(-_LARGEST, _LARGEST)
+        columns[index:] -= np.outer(remedies[index, index:] / remedies[index, index], error)
+    return columns.T.round().astype(np.int8)
 
 
 def _squares(graph: Path, windows: NDArray[np.uint8]) -> NDArray[np.float64]:

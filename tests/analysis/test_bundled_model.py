@@ -14,7 +14,7 @@ from napari_glioma import analyze, examine, load_model, open_slide
 from napari_glioma.samples import synthetic_slide
 from tests.slides import on_glass
 
-PINNED = [0.2361, 0.0574, 0.2554, 0.1433, 0.3077, 0.4442, 0.2048, 0.351]
+PINNED = [0.2568, 0.0572, 0.2668, 0.1338, 0.2854, 0.4157, 0.1969, 0.3874]
 
 
 @pytest.fixture(scope="module")
