@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 from napari_glioma.core.task import Task
 from napari_glioma.core.wording import percent
-from napari_glioma.result import Prediction, TaskResult
+from napari_glioma.result import Prediction, TaskResult, Use
 from napari_glioma.samples import SYNTHETIC_NAME
 from napari_glioma.session import words
 from napari_glioma.session.session import Session
 
 ON_YOUR_WORD = "This rests on your word that it is a diffuse glioma."
+_NOT_COUNTED = {Use.PEN_OR_STAIN: "pen", Use.UNREADABLE: "damage", Use.MARKED: "your marks"}
 
 
 @dataclass
@@ -35,12 +36,18 @@ def result_text(session: Session) -> ResultText:
     return text
 
 
-def _of_call(tasks: tuple[Task, ...], task: Task, call: Prediction) -> ResultText:
+def _tissue(call: Prediction) -> str:
     left_out = sum(call.left_out_mm2.values())
-    facts = [
-        "Research only.",
-        f"{call.tissue_mm2:.3g} mm² of tissue" + (f"; {left_out:.3g} mm² left out." if left_out else "."),
-    ]
+    if not left_out:
+        return f"{call.tissue_mm2:.3g} mm² of tissue."
+    # These are no part of the tissue's area, so more may be left out than there is tissue.
+    beyond = [name for use, name in _NOT_COUNTED.items() if use.label in call.left_out_mm2]
+    counting = f", counting {' and '.join(beyond)}" if beyond and left_out > call.tissue_mm2 else ""
+    return f"{call.tissue_mm2:.3g} mm² of tissue; {left_out:.3g} mm² left out{counting}."
+
+
+def _of_call(tasks: tuple[Task, ...], task: Task, call: Prediction) -> ResultText:
+    facts = ["Research only.", _tissue(call)]
     if call.unreadable_fraction:
         facts.append(f"{percent(call.unreadable_fraction)} could not be read from the file.")
     if call.status != "called":

@@ -80,7 +80,10 @@ def test_the_headline_covers_the_differential_and_a_conflict_is_said(session, sl
     assert text.headline == "Glioblastoma or Anaplastic astrocytoma"
     assert text.meaning == "Molecular: IDH-wildtype 85%"
     assert text.cautions == ["They conflict.", "The two methods disagree (attention: GBM; quantile: AA)."]
-    assert "1.25 mm² left out" in text.facts[1]
+    assert "1.25 mm² left out." in text.facts[1]
+    inked = prediction.model_copy(update={"tissue_mm2": 2, "left_out_mm2": {"not glioma": 2, "pen or stain": 0.5}})
+    session.analyser._take(replace(analysis, prediction=inked))
+    assert session.text.facts[1] == "2 mm² of tissue; 2.5 mm² left out, counting pen."
 
 
 def test_a_withheld_slide_has_a_reason_and_maps_and_no_drawing_gets_a_subtype(session, slides, models, tmp_path):
