@@ -85,7 +85,9 @@ def as_input(pixels: Pixels, input: EncoderInput) -> Pixels:
 def cut_windows(pictures: Sequence[Pixels], layout: Layout, level: int) -> Pixels:
     """Blocks with their margins, as one scale's windows (blocks, rows, columns, px, px, 3)."""
     pixels, margin = layout.scales[level].field_pixels, layout.margin_pixels
-    if level < len(layout.scales) - 1:
+    if not margin:
+        pictures = [resized(each, int(layout.sides[level]) * pixels) for each in pictures]
+    elif level < len(layout.scales) - 1:  # This crops and shrinks in one quick pass.
         factor = round(layout.scales[level].read_mpp / layout.scales[-1].read_mpp)
         block = margin, margin, margin + layout.block_pixels, margin + layout.block_pixels
         pictures, margin = [np.asarray(Image.fromarray(each).reduce(factor, block)) for each in pictures], 0

@@ -1,7 +1,7 @@
 """An encoder in torch: on a GPU, as the fp32 reference, and wherever it has no int8 form."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from napari_glioma.core.errors import GliomaError
-from napari_glioma.inference.backend import Backend, Done, Job
+from napari_glioma.inference.backend import Backend
 from napari_glioma.model.encoder import Encoder
 from napari_glioma.model.network import load_network
 
@@ -53,7 +53,10 @@ class TorchBackend(Backend):
         self._network = load_network(encoder).to(device)
         # A deep transformer's sums can outgrow fp16, so it is run as its authors run it, with its sums in fp32.
         self._mixed = dtype == torch.float16 and encoder.card.tiles is not None
-        if not self._mixed:
+        if exact and self._on_cuda and encoder.card.tiles is None:
+            # cuDNN would round fp32 convolutions to TF32, and torch's only switch for that is for the whole process.
+            self._network.network.to(torch.float64)
+        elif not self._mixed:
             self._network.network.to(dtype)
         self.features = self._network.features
         self.versions = {"torch": str(torch.__version__), "timm": timm.__version__}
@@ -65,12 +68,6 @@ class TorchBackend(Backend):
             torch.cuda.synchronize(device)  # The weights have to arrive before other streams use them.
         elif device == "mps":
             self.threads, self.batch_pixels = 1, 8 * self.batch_pixels  # Metal's queue is not thread-safe.
-
-    def map(self, work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
-        # With TF32, the fp32 reference would be rounded as coarsely as fp16. torch has no switch for one thread.
-        exact = self._on_cuda and self.precision == "fp32"
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if exact else nullcontext():
-            yield from super().map(work, jobs)
 
     def encode(self, windows: NDArray[np.uint8], fields: int) -> NDArray[np.float32]:
         features = np.empty((len(windows), fields, fields, self.features), np.float32)

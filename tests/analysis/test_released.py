@@ -24,5 +24,5 @@ def test_a_released_model_keeps_its_answer_and_its_maps():
         now = analyze(slide, load_model(RELEASED / "model"), device="cpu", precision="fp32")
     expected = before.prediction.tasks["subtype"].probabilities
     assert now.prediction.tasks["subtype"].probabilities == pytest.approx(expected, rel=0.01)
-    assert np.allclose(now.maps.attention[2].weights, before.maps.attention[2].weights, rtol=0.1)  # Pixels round.
+    assert np.allclose(now.maps.attention[2].weights, before.maps.attention[2].weights, rtol=0.01)
     assert np.allclose(now.maps.instances["subtype"], before.maps.instances["subtype"], atol=1e-3)
