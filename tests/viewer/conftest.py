@@ -81,3 +81,11 @@ def analysed(desk, slides):  # noqa: F811
 def save_as(monkeypatch):
     """Answer the next save dialogs with this path."""
     return lambda path: monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+
+
+def pytest_collection_modifyitems(items):
+    """Tests with a window of their own go before the shared one exists: closing one can spoil another's OpenGL."""
+    places = [place for place, item in enumerate(items) if {"new_viewer", "shared_dock"} & set(item.fixturenames)]
+    ordered = sorted((items[place] for place in places), key=lambda item: "new_viewer" not in item.fixturenames)
+    for place, item in zip(places, ordered, strict=True):
+        items[place] = item
